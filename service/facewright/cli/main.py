@@ -15,7 +15,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         "facewright",
         description="Self-hosted face detection, recognition and expression reading.",
-        epilog="All commands but serve need the train extra. Try facewright COMMAND --help.",
+        epilog="All but serve and gallery need the train extra. Try facewright COMMAND --help.",
     )
     parser.add_argument("--version", action="version", version=version("facewright"))
     parser.add_argument("command", choices=sorted(commands.names))

@@ -1,18 +1,14 @@
 """Serve the HTTP API."""
 
-from argparse import SUPPRESS, ArgumentParser, Namespace
+from argparse import ArgumentParser, Namespace
 
 from facewright.api.server import serve
-from facewright.settings import Settings
+from facewright.cli.flags import add_settings, read_settings
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    for name, field in Settings.model_fields.items():
-        default = "" if field.default is None else f"default {field.default}; "
-        text = f"{field.description} ({default}FACEWRIGHT_{name.upper()})"
-        flag = f"--{name.replace('_', '-')}"
-        parser.add_argument(flag, default=SUPPRESS, help=text.replace("%", "%%"))
+    add_settings(parser)
 
 
 def run(arguments: Namespace) -> None:
-    serve(Settings(**vars(arguments)))
+    serve(read_settings(arguments))

@@ -63,8 +63,8 @@ class Database:
             yield connection
 
     @contextmanager
-    def erasing(self) -> Iterator[sa.Connection]:
-        """A write after which the log, which still holds the old pages, is emptied."""
+    def writing_through(self) -> Iterator[sa.Connection]:
+        """A write after which the log is emptied: it holds erased pages, or a whole import."""
         with self.writing() as connection:
             yield connection
         with self._writer, self._engine.connect() as connection:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from facewright.gallery.index import Index
+from facewright.gallery.records import rows_with_ids
 from facewright.gallery.schema import faces, persons
 from facewright.results import Candidate
 
@@ -17,7 +17,6 @@ _OWNERS = (
     .join_from(faces, persons)
     .where(faces.c.id.in_(sa.bindparam("ids", expanding=True)))
 )
-_IDS_PER_QUERY = 10_000  # SQLite takes 32,766 parameters
 
 
 class Neighbour(NamedTuple):
@@ -37,7 +36,7 @@ def find_neighbours(
 ) -> list[list[Neighbour]]:
     count = max(2 * top_k, SHORTLIST)
     while True:  # one person's faces can fill the shortlist
-        ranked = _look_up(db, *index.search(probes, count))
+        ranked = _look_up(db, *index.search(db, probes, count))
         if count >= enrolled or all(len({f.person for f in near}) >= top_k for near in ranked):
             return ranked
         count *= 4
@@ -53,13 +52,9 @@ def nearest_persons(neighbours: Sequence[Neighbour], top_k: int) -> list[Candida
 def _look_up(
     db: sa.Connection, similarities: NDArray[Any], ids: NDArray[Any]
 ) -> list[list[Neighbour]]:
-    wanted = np.unique(ids).tolist()
     owners = {
         face: (tuple(conditions), name, metadata)
-        for start in range(0, len(wanted), _IDS_PER_QUERY)
-        for face, conditions, name, metadata in db.execute(
-            _OWNERS, {"ids": wanted[start : start + _IDS_PER_QUERY]}
-        )
+        for face, conditions, name, metadata in rows_with_ids(db, _OWNERS, ids)
     }
     return [
         # Another thread may have taken the index past this transaction's view.

@@ -2,7 +2,7 @@
 
 import io
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -19,6 +19,7 @@ from facewright.results import Person, StoredFace
 
 Row = sa.Row[*tuple[Any, ...]]
 _GALLERY = sa.select(galleries).where(galleries.c.name == sa.bindparam("name"))
+_IDS_PER_QUERY = 10_000  # SQLite takes 32,766 parameters
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,28 @@ def unpack(embeddings: Sequence[bytes]) -> NDArray[np.float32]:
     return (
         np.frombuffer(b"".join(embeddings), "<f2").reshape(len(embeddings), -1).astype(np.float32)
     )
+
+
+def rows_with_ids(db: sa.Connection, query: sa.Select[Any], ids: NDArray[Any]) -> Iterator[Row]:
+    """The rows of a query that has the parameter `ids`."""
+    wanted = np.unique(ids).tolist()
+    for start in range(0, len(wanted), _IDS_PER_QUERY):
+        yield from db.execute(query, {"ids": wanted[start : start + _IDS_PER_QUERY]}).all()
+
+
+def dimensions(db: sa.Connection, gallery: Row) -> int | None:
+    """How many numbers its embeddings have; None if it is empty."""
+    first = db.scalar(sa.select(faces.c.embedding).filter_by(gallery_id=gallery.id).limit(1))
+    return None if first is None else unpack([first]).shape[1]
+
+
+def check_dimensions(stored: int | None, given: int) -> None:
+    """An import may have named a space that its embeddings are not from."""
+    if stored not in (None, given):
+        raise ConflictError(
+            "wrong_space",
+            f"This gallery holds embeddings of {stored} numbers, not {given}. Use another gallery.",
+        )
 
 
 def find_gallery(
@@ -48,8 +71,8 @@ def find_gallery(
     if space and row.face_count and row.space != space:
         raise ConflictError(
             "wrong_space",
-            f"This gallery holds embeddings of the space {row.space}, and the served model makes "
-            f"{space}. Serve the weights that it was made with, or use another gallery.",
+            f"This gallery holds embeddings of the space {row.space}, and these are of {space}. "
+            "Serve the weights that it was made with, or use another gallery.",
         )
     return row
 
@@ -75,17 +98,35 @@ def add_faces(
 ) -> list[int]:
     if metadata is not None:
         db.execute(persons.update().filter_by(id=person.id).values(metadata=metadata))
-    ids, now = [], datetime.now(UTC).replace(tzinfo=None)
-    shared = {"gallery_id": gallery.id, "person_id": person.id, "model": model, "enrolled_at": now}
+    ids, stored = [], dimensions(db, gallery)
+    shared = _shared_columns(gallery, model) | {"person_id": person.id}
     for face in new:
-        embedding = face.embedding.astype("<f2").tobytes()
-        row = shared | {"embedding": embedding, "conditions": face.conditions}
+        check_dimensions(stored, len(face.embedding))
+        row = shared | {"embedding": _pack(face.embedding), "conditions": face.conditions}
         ids.append(db.execute(faces.insert().returning(faces.c.id), row).scalar_one())
         jpeg = io.BytesIO()
         Image.fromarray(face.crop).save(jpeg, "JPEG", quality=95, subsampling=0)
         db.execute(crops.insert(), {"face_id": ids[-1], "jpeg": jpeg.getvalue()})
     _revise(db, gallery, len(ids), space)
     return ids
+
+
+def add_embeddings(
+    db: sa.Connection, gallery: Row, names: Sequence[str], embeddings: NDArray[Any], space: str
+) -> None:
+    """Faces without crops, for these persons, who are made as needed."""
+    check_dimensions(dimensions(db, gallery), embeddings.shape[1])
+    known = sa.select(persons.c.name, persons.c.id).filter_by(gallery_id=gallery.id)
+    owners: dict[str, int] = dict(map(tuple, db.execute(known.where(persons.c.name.in_(names)))))
+    if new := [{"name": name} for name in dict.fromkeys(names) if name not in owners]:
+        insert = persons.insert().values(gallery_id=gallery.id, metadata={})
+        owners.update(map(tuple, db.execute(insert.returning(persons.c.name, persons.c.id), new)))
+    rows = [
+        {"person_id": owners[name], "embedding": _pack(embedding)}
+        for name, embedding in zip(names, embeddings, strict=True)
+    ]
+    db.execute(faces.insert().values(**_shared_columns(gallery, "imported"), conditions=[]), rows)
+    _revise(db, gallery, len(rows), space)
 
 
 def remove_faces(db: sa.Connection, gallery: Row, which: sa.ColumnElement[bool]) -> int:
@@ -121,6 +162,15 @@ def page(
     key = query.selected_columns.id
     rows = db.execute(query.where(key > after).order_by(key).limit(limit + 1)).all()
     return rows[:limit], rows[limit - 1].id if len(rows) > limit else None
+
+
+def _pack(embedding: NDArray[Any]) -> bytes:
+    return embedding.astype("<f2").tobytes()
+
+
+def _shared_columns(gallery: Row, model: str) -> dict[str, Any]:
+    now = datetime.now(UTC).replace(tzinfo=None)
+    return {"gallery_id": gallery.id, "model": model, "enrolled_at": now}
 
 
 def _revise(db: sa.Connection, gallery: Row, added: int, space: str) -> None:
