@@ -5,7 +5,10 @@ import struct
 import zlib
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
+
+from facewright_models.data.masks import draw_mask
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples"
@@ -24,6 +27,12 @@ def encode(image, format="JPEG", **options):
     file = io.BytesIO()
     image.save(file, format, **({"quality": 95} if format == "JPEG" else {}) | options)
     return file.getvalue()
+
+
+def masked(engine, name, seed=0):
+    landmarks = np.array(engine.detect(photo(name)).faces[0].landmarks)
+    pixels = draw_mask(np.asarray(picture(name)), landmarks, np.random.default_rng(seed))
+    return Image.fromarray(pixels)
 
 
 def side_by_side(*images):

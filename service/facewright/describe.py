@@ -3,13 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from facewright.runtime.manifest import EXPRESSIONS
 from facewright.runtime.model import Model
 from facewright.vision.conditions import Probe
 from facewright.vision.pipeline import Sighting
-from facewright.vision.pose import estimate_poses
 
 
 def describe(
@@ -26,10 +23,7 @@ def describe(
         "box": [{"x": x, "y": y, "width": x2 - x, "height": y2 - y} for x, y, x2, y2 in boxes],
         "score": found.scores.round(4).tolist(),
         "landmarks": found.landmarks.round(2).tolist(),
-        "pose": [
-            _named(("yaw", "pitch", "roll"), pose)
-            for pose in estimate_poses(found.landmarks).round(1)
-        ],
+        "pose": [_named(("yaw", "pitch", "roll"), pose) for pose in sighting.poses()],
         "masked": found.wear_masks.tolist(),
         "quality": [_quality(*causes) for causes in sighting.qualities()],
     }
@@ -41,14 +35,14 @@ def describe(
         shares = sighting.run(expressions)
         columns["expression"] = [EXPRESSIONS[row.argmax()] for row in shares]
         columns["expression_reliable"] = (~found.wear_masks).tolist()
-        columns["probabilities"] = [_named(EXPRESSIONS, row) for row in shares]
+        columns["probabilities"] = [_named(EXPRESSIONS, row) for row in shares.tolist()]
     return [dict(zip(columns, face, strict=True)) for face in zip(*columns.values(), strict=True)]
 
 
-def _named(names: Sequence[str], values: np.ndarray) -> dict[str, float]:
-    return dict(zip(names, values.tolist(), strict=True))
+def _named(names: Sequence[str], values: Sequence[float]) -> dict[str, float]:
+    return dict(zip(names, values, strict=True))
 
 
 def _quality(size: float, sharpness: float, brightness: float) -> dict[str, float]:
-    values = np.round([size * sharpness * brightness, size, sharpness, brightness], 3)
-    return _named(("score", "size", "sharpness", "brightness"), values)
+    values = size * sharpness * brightness, size, sharpness, brightness
+    return _named(("score", "size", "sharpness", "brightness"), [round(v, 3) for v in values])

@@ -11,7 +11,7 @@ from facewright.errors import InputError, LimitError
 from facewright.gallery.galleries import Galleries
 from facewright.gallery.names import checked_metadata, gallery_name, person_name
 from facewright.gallery.neighbours import SHORTLIST, nearest_persons
-from facewright.gallery.records import NewFace
+from facewright.gallery.records import NewFace, check_dimensions
 from facewright.matching import Judge
 from facewright.options import (
     IDENTIFY_RATE,
@@ -135,6 +135,7 @@ class Facewright:
             references, conditions = self.galleries.references(
                 options.gallery, person or "", self.space
             )
+            check_dimensions(references.shape[1], len(a.probe.embedding))
         similarities = (references @ a.probe.embedding).clip(-1, 1).tolist()
         judge = self._judge(options, (options.false_accept_rate or VERIFY_RATE) / len(references))
         verdict = judge.decide(a.probe, list(zip(similarities, conditions, strict=True)))
@@ -184,8 +185,7 @@ class Facewright:
             records.append(NewFace(subject.probe.embedding, crop, subject.probe.conditions))
         if not records:
             raise InputError(rejected[0].code, " ".join(photo.reason for photo in rejected))
-        embedder = self._models.embedder(options.embedder).manifest
-        model = f"{embedder.name}@{embedder.sha256[:12]}"
+        model = self._models.embedder(options.embedder).label
         ids = self.galleries.enroll(gallery, person, metadata, records, self.space, model)
         enrolled = [
             EnrolledFace(id=id_, index=index, face=face)
@@ -230,5 +230,5 @@ class Facewright:
 
     def _judge(self, options: MatchOptions, pair_rate: float) -> Judge:
         """A specialist's probe may meet faces that the standard embedder enrolled."""
-        embedders = {self._models.standard, self._models.embedder(options.embedder)}
+        embedders = {self._models.standard, self._models.embedder(options.embedder).model}
         return Judge([model.manifest for model in embedders], options, pair_rate)

@@ -7,7 +7,7 @@ import numpy as np
 from facewright.describe import describe
 from facewright.errors import InputError
 from facewright.results import Face
-from facewright.runtime.model import Model
+from facewright.runtime.model import Embedder
 from facewright.vision.conditions import Probe, make_probes
 from facewright.vision.detections import overlaps
 from facewright.vision.pipeline import Sighting
@@ -33,7 +33,7 @@ class Subject:
 
 
 def choose_subject(
-    sighting: Sighting, embedder: Model, box: list[float] | None, refuse_rivals: bool
+    sighting: Sighting, embedder: Embedder, box: list[float] | None, refuse_rivals: bool
 ) -> Subject:
     """The main face, or the one that `box` points at."""
     photo, faces, row = sighting.photo, sighting.faces, 0

@@ -1,19 +1,11 @@
 """Masked, tiny and blurred faces, on the bundled weights."""
 
-import numpy as np
 import pytest
-from PIL import Image, ImageFilter
+from PIL import ImageFilter
 
 from facewright.errors import InputError
 from facewright.options import DetectOptions, EnrollOptions, IdentifyOptions, VerifyOptions
-from facewright_models.data.masks import draw_mask
-from portraits import NAMES, encode, photo, picture
-
-
-def masked(engine, name, seed=0):
-    landmarks = np.array(engine.detect(photo(name)).faces[0].landmarks)
-    pixels = draw_mask(np.asarray(picture(name)), landmarks, np.random.default_rng(seed))
-    return Image.fromarray(pixels)
+from portraits import NAMES, encode, masked, photo, picture
 
 
 def shrunk(engine, name, face_height):

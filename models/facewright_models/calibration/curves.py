@@ -7,6 +7,7 @@ from typing import get_args
 import numpy as np
 
 from facewright.errors import InputError
+from facewright.options import VERIFY_RATE
 from facewright.runtime.calibration import CLEAR, Condition, Curve, pairing
 from facewright.vision.detections import Floats
 from facewright_models.calibration.sample import Sample
@@ -16,7 +17,7 @@ MIN_FALSE_ACCEPTS = 100
 MIN_PAIRS = 100 * MIN_FALSE_ACCEPTS
 
 
-def fit_curve(strangers: Floats) -> Curve:
+def fit_curve(strangers: Floats, lift: float = 0.0) -> Curve:
     """Quantiles at every quarter decade, and the slope of the last two decades.
 
     A straight line in the rate's logarithm is an exponential tail, which is heavier than the
@@ -25,7 +26,7 @@ def fit_curve(strangers: Floats) -> Curve:
     deepest = math.log10(len(strangers) / MIN_FALSE_ACCEPTS)
     decades = np.arange(0.25, deepest + 1e-9, 0.25)
     rates = 10**-decades
-    similarities = np.quantile(strangers, 1 - rates, method="higher")
+    similarities = np.quantile(strangers, 1 - rates, method="higher") + lift
     return Curve(
         rates=[float(f"{rate:.4g}") for rate in rates],
         similarities=[math.ceil(float(value) * 1e4) / 1e4 for value in similarities],
@@ -34,13 +35,23 @@ def fit_curve(strangers: Floats) -> Curve:
     )
 
 
-def fit_curves(sample: Sample) -> dict[str, Curve]:
-    """Pairings with too few pairs are left out. Clear faces must have enough."""
+def fit_curves(sample: Sample, *variants: Sample) -> dict[str, Curve]:
+    """Pairings with too few pairs are left out. Clear faces must have enough.
+
+    A curve takes its shape from all pairs. It is then lifted until it also holds within each
+    source, and for each variant of the embeddings: else easy photos would hide the hard ones.
+    """
     curves = {}
     for first, second in combinations_with_replacement((CLEAR, *get_args(Condition)), 2):
         strangers = sample.strangers(first, second)
         if len(strangers) >= MIN_PAIRS:
-            curves[pairing(first, second)] = fit_curve(strangers)
+            parts = (
+                variant.strangers(first, second, source)
+                for variant in (sample, *variants)
+                for source in np.unique(sample.source).tolist()
+            )
+            lifts = [_excess(part, strangers) for part in parts if len(part) >= MIN_PAIRS]
+            curves[pairing(first, second)] = fit_curve(strangers, max([0.0, *lifts]))
         elif first == second == CLEAR:
             raise InputError(
                 "too_few_people",
@@ -48,3 +59,9 @@ def fit_curves(sample: Sample) -> dict[str, Curve]:
                 f"{len(strangers):,}. Give more named people, or raise splitting.calibration.",
             )
     return curves
+
+
+def _excess(part: Floats, whole: Floats) -> float:
+    """At the default rate, or as near to it as the part measures."""
+    level = 1 - max(VERIFY_RATE, MIN_FALSE_ACCEPTS / len(part))
+    return float(np.quantile(part, level) - np.quantile(whole, level))

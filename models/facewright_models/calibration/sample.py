@@ -1,16 +1,18 @@
 """Held-out faces as the service sees them: as they are, and in harder copies."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from facewright.errors import InputError
 from facewright.runtime.calibration import CLEAR, Calibration
-from facewright.runtime.model import Model
-from facewright.vision.conditions import HARD_SIZE, LEAST_SIZE, Probe, make_probes
+from facewright.runtime.manifest import SPECIALISTS
+from facewright.runtime.model import Embedder, Model
+from facewright.vision.conditions import HARD_SIZE, LEAST_SIZE, Probe, make_probes, mix
 from facewright.vision.decode import Photo
 from facewright.vision.detections import Floats, Pixels
 from facewright.vision.pipeline import Sighting
@@ -23,7 +25,12 @@ from facewright_models.evaluation.metrics import SAME_PHOTO, thresholds_between
 MAX_PHOTOS = 8_000  # of named people
 COPIED = 0.15  # share of photos that also count with a drawn mask, and as many with less detail
 
-Labelled = tuple[Path, str, str]  # a photo, its person, and that person's family or self
+
+class Labelled(NamedTuple):
+    photo: Path
+    person: str
+    group: str  # the person's family, or the person
+    source: str = ""
 
 
 @dataclass(frozen=True)
@@ -35,13 +42,28 @@ class Sample:
     photo: NDArray[np.intp]
     person: NDArray[np.intp]
     group: NDArray[np.intp]
+    source: NDArray[np.intp]
+    opinions: dict[str, Floats]  # each specialist's embeddings; zero for a face outside its ground
+
+    def blended(self, specialist: str, share: float) -> Self:
+        return replace(self, embeddings=mix(self.embeddings, self.opinions[specialist], share))
 
     def having(self, condition: str) -> NDArray[np.intp]:
         return np.flatnonzero([condition in (held or (CLEAR,)) for held in self.conditions])
 
-    def strangers(self, first: str, second: str) -> Floats:
+    def namesakes(self, first: str, second: str) -> Floats:
+        """The similarity of each pair of photos of one person in these two conditions."""
+        a, b = self.having(first), self.having(second)
+        own = (self.person[a, None] == self.person[b]) & (self.photo[a, None] != self.photo[b])
+        left, right = own.nonzero()
+        similarity: Floats = (self.embeddings[a[left]] * self.embeddings[b[right]]).sum(1)
+        return similarity
+
+    def strangers(self, first: str, second: str, source: int | None = None) -> Floats:
         """The similarity of each pair of unrelated faces in these two conditions."""
         a, b = self.having(first), self.having(second)
+        if source is not None:
+            a, b = a[self.source[a] == source], b[self.source[b] == source]
         similarity = self.embeddings[a] @ self.embeddings[b].T
         apart = (self.group[a, None] != self.group[b]) & (similarity < SAME_PHOTO)
         return similarity[np.triu(apart, 1) if first == second else apart]
@@ -80,30 +102,43 @@ def photos_of_people(folder: Path) -> list[Labelled]:
 
 def _labelled(photos: Sequence[Path], persons: Sequence[str]) -> list[Labelled]:
     rows = few_of_each(photos, persons, MAX_PHOTOS)
-    return [(photos[row], persons[row], family_of(persons[row])) for row in rows]
+    return [Labelled(photos[row], persons[row], family_of(persons[row])) for row in rows]
 
 
-def take_sample(detector: Model, embedder: Model, photos: Sequence[Labelled]) -> Sample:
+def take_sample(
+    detector: Model, embedder: Model, photos: Sequence[Labelled], specialists: Sequence[Model] = ()
+) -> Sample:
+    grounds = {model: SPECIALISTS[model.manifest.name] for model in specialists}
+
     def sight(photo: Photo) -> Sighting:
         return Sighting.detect(photo, detector).only(slice(1))
 
-    def probes_of(photo: Photo) -> list[Probe]:
+    def probes_of(photo: Photo) -> list[tuple[Probe, dict[Model, Floats]]]:
         original = sight(photo)
         copies = [sight(Photo(as_file(pixels))) for pixels in _harder_copies(original)]
-        probes = [probe for seen in (original, *copies) for probe in make_probes(seen, embedder)]
-        return [probe for probe in probes if not probe.reason]
+        return [
+            (probe, {m: seen.run(m)[0] for m in specialists if grounds[m] in probe.conditions})
+            for seen in (original, *copies)
+            for probe in make_probes(seen, Embedder(embedder))
+            if not probe.reason
+        ]
 
-    results = map_photos(probes_of, [path for path, _, _ in photos], "calibration")
-    found = [(row, probe) for row, probes in enumerate(results) for probe in probes or ()]
+    results = map_photos(probes_of, [labelled.photo for labelled in photos], "calibration")
+    found = [(row, *face) for row, faces in enumerate(results) for face in faces or ()]
     if not found:
         raise InputError(
             "too_few_people", "No calibration faces. Give photos in a folder for each person."
         )
-    rows = np.array([row for row, _ in found])
-    person, group = (np.unique([p[i] for p in photos], return_inverse=True)[1] for i in (1, 2))
-    embeddings = np.stack([probe.embedding for _, probe in found])
-    conditions: list[tuple[str, ...]] = [probe.conditions for _, probe in found]
-    return Sample(embeddings, conditions, rows, person[rows], group[rows])
+    numbers, probes, opinions = zip(*found, strict=True)
+    rows, embeddings = np.array(numbers), np.stack([probe.embedding for probe in probes])
+    person, group, source = (
+        np.unique(labels, return_inverse=True)[1][rows]
+        for labels in list(zip(*photos, strict=True))[1:]
+    )
+    none = np.zeros_like(embeddings[0])
+    by_name = {m.manifest.name: np.stack([o.get(m, none) for o in opinions]) for m in specialists}
+    conditions = [probe.conditions for probe in probes]
+    return Sample(embeddings, conditions, rows, person, group, source, by_name)
 
 
 def _harder_copies(sighting: Sighting) -> Iterator[Pixels]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from facewright.runtime.manifest import SPECIALISTS
 from facewright_models.calibration.calibrate import calibrate
-from facewright_models.calibration.sample import held_out_photos, photos_of_people
+from facewright_models.calibration.sample import Labelled, held_out_photos, photos_of_people
 from facewright_models.config import Config, read_config
 from facewright_models.data.faces import FaceSet
 from facewright_models.data.sources import Source
@@ -36,5 +36,6 @@ def run(arguments: Namespace) -> None:
     photos = held_out_photos(faces) if faces else photos_of_people(arguments.people)
     extra = read_config(arguments.strangers) if arguments.strangers else {}
     for source in Strangers.model_validate(extra).sources:
-        photos += [(path, str(path), str(path)) for path in source.photos(arguments.root)]
+        paths = source.photos(arguments.root)
+        photos += [Labelled(path, str(path), str(path), source.name) for path in paths]
     print(calibrate(arguments.weights, arguments.embedder, photos, faces))

@@ -37,6 +37,17 @@ class Curve(BaseModel):
         return Threshold(min(similarity, HIGHEST_THRESHOLD), beyond > 1e-9)
 
 
+class Blend(BaseModel):
+    """`auto` gives a specialist this share of the embedding of each face in this condition."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    condition: Condition
+    specialist: str
+    sha256: str  # the weights that were measured
+    share: float
+
+
 class Calibration(BaseModel):
     """Measured on people whom the embedder never saw."""
 
@@ -46,6 +57,7 @@ class Calibration(BaseModel):
     curves: dict[str, Curve]  # by `pairing`
     # Weights, then a bias: an embedding is a child's where their sum is positive.
     child_probe: list[float] | None = None
+    blends: list[Blend] = []  # the curves hold with them and without
 
     def threshold(
         self, rate: float, first: Collection[str] = (), second: Collection[str] = ()

@@ -11,6 +11,7 @@ from facewright.errors import SetupError
 
 Device = Literal["auto", "cpu", "cuda"]
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+GPU_SESSION_BYTES = 4 * 2**30  # the largest scan that a caller may ask for fits
 # ONNX Runtime keeps arithmetic on shapes on the CPU by design. These carry the real work.
 _HEAVY = ("Conv", "Gemm", "MatMul", "Pool", "Normalization", "Softmax", "Resize", "Gelu")
 
@@ -21,7 +22,10 @@ def usable_cores() -> int:
     return loky.cpu_count()
 
 
-def open_session(path: Path, device: Literal["cpu", "cuda"], threads: int) -> ort.InferenceSession:
+def open_session(
+    path: Path, device: Literal["cpu", "cuda"], threads: int, sides: dict[str, int] | None = None
+) -> ort.InferenceSession:
+    """With `sides`, the input's named dimensions, a CUDA session is a graph for that one shape."""
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
@@ -31,8 +35,15 @@ def open_session(path: Path, device: Literal["cpu", "cuda"], threads: int) -> or
         raise _no_cuda("this ONNX Runtime is built for the CPU; `make cuda` installs the GPU build")
     ort.preload_dlls()
     options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
-    # The default times every algorithm again for each new photo size.
-    providers = [(CUDA, {"cudnn_conv_algo_search": "HEURISTIC"})]
+    for name, side in (sides or {}).items():
+        options.add_free_dimension_override_by_name(name, side)
+    cuda = {
+        "cudnn_conv_algo_search": "HEURISTIC",  # the default times them all for each new shape
+        "enable_cuda_graph": int(sides is not None),
+        "gpu_mem_limit": GPU_SESSION_BYTES,
+        "arena_extend_strategy": "kSameAsRequested",
+    }
+    providers = [(CUDA, cuda)]
     try:
         session = ort.InferenceSession(path, options, providers=providers, enable_fallback=False)
     except Exception as error:  # ONNX Runtime's errors share no narrower base

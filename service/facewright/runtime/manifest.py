@@ -7,13 +7,14 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from facewright.errors import SetupError, explain
-from facewright.runtime.calibration import Calibration
+from facewright.runtime.calibration import Calibration, Condition
 
 BUNDLED = Path(__file__).parents[1] / "weights"
 EXPRESSIONS = ("angry", "disgust", "fear", "happy", "sad", "surprise", "neutral")
 # The name under which the service looks for each task's model.
 MODEL_NAMES = {"detector": "detector", "embedder": "standard", "expression": "expression"}
-SPECIALISTS = ("masked", "cross-age")  # further embedders, in the standard one's space
+# Further embedders in the standard one's space, and the faces that each is for.
+SPECIALISTS: dict[str, Condition] = {"masked": "masked", "cross-age": "child"}
 TASKS = {name: task for task, name in MODEL_NAMES.items()} | dict.fromkeys(SPECIALISTS, "embedder")
 
 

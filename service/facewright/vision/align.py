@@ -1,5 +1,6 @@
 """Five-point alignment: rotate, scale and shift a face onto a template."""
 
+import math
 from typing import cast
 
 import cv2
@@ -25,12 +26,13 @@ CROP_SIDE = 112
 
 def similarity_transform(source: Floats, target: Floats) -> Floats:
     """The 2×3 rotation, scale and shift that best maps K×2 points onto K×2 others."""
-    source_mean, target_mean = source.mean(0), target.mean(0)
-    moments = (target - target_mean).T @ (source - source_mean)
-    spread = max(float(((source - source_mean) ** 2).sum()), 1e-6)
-    cos, sin = (moments[0, 0] + moments[1, 1]) / spread, (moments[1, 0] - moments[0, 1]) / spread
-    linear = np.array([[cos, -sin], [sin, cos]])
-    return np.column_stack([linear, target_mean - linear @ source_mean])
+    # As complex numbers, in plain Python: NumPy takes longer to start than five points take.
+    old, new = ([complex(*point) for point in points.tolist()] for points in (source, target))
+    middle = sum(old) / len(old)
+    spread = max(sum(abs(point - middle) ** 2 for point in old), 1e-6)
+    turn = sum((a - middle).conjugate() * b for a, b in zip(old, new, strict=True)) / spread
+    shift = sum(new) / len(new) - turn * middle
+    return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
 
 
 def resize(pixels: Pixels, width: int, height: int) -> Pixels:
@@ -46,7 +48,7 @@ def resize(pixels: Pixels, width: int, height: int) -> Pixels:
 def warp(pixels: Pixels, matrix: Floats, side: int) -> Pixels:
     """Apply a 2×3 similarity transform and keep a square; what lies outside the photo is black."""
     linear, shift = matrix[:, :2], matrix[:, 2]
-    scale = float(np.hypot(*linear[0]))
+    scale = math.hypot(*linear[0])
     if 0 < scale < 0.5:  # bilinear sampling would skip pixels, so shrink the face's region first
         centre = np.linalg.solve(linear, side / 2 - shift)
         reach = 0.75 * side / scale  # the crop's half diagonal, and a margin
@@ -59,7 +61,8 @@ def warp(pixels: Pixels, matrix: Floats, side: int) -> Pixels:
             pixels = resize(region, *after)
             linear, shift = linear * (before / after), shift + linear @ (left, top)
     # OpenCV puts pixel centres, not edges, on whole numbers.
-    matrix = np.column_stack([linear, shift + linear.sum(1) / 2 - 0.5])
+    rows = zip(linear.tolist(), shift.tolist(), strict=True)
+    matrix = np.array([[a, b, c + (a + b - 1) / 2] for (a, b), c in rows])
     return cast(Pixels, cv2.warpAffine(pixels, matrix, (side, side)))
 
 

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from facewright.runtime.calibration import Condition
-from facewright.runtime.model import Model
+from facewright.runtime.model import Embedder
 from facewright.vision.detections import Floats
 from facewright.vision.pipeline import Sighting
-from facewright.vision.pose import estimate_poses
 
 # Under these sizes in pixels and sharpnesses, and over this yaw in degrees, a face is hard...
 HARD_SIZE, HARD_SHARPNESS, HARD_YAW = 40, 0.5, 40
@@ -26,20 +25,28 @@ class Probe:
     reason: str | None  # why it cannot be judged
 
 
-def make_probes(sighting: Sighting, embedder: Model) -> list[Probe]:
-    embeddings, probes = sighting.run(embedder), []
-    yaws = estimate_poses(sighting.faces.landmarks)[:, 0]
+def make_probes(sighting: Sighting, embedder: Embedder) -> list[Probe]:
+    embeddings, conditions, reasons = sighting.run(embedder.model), [], []
     for face, size in enumerate(sighting.faces.sizes.tolist()):
         _, sharpness, brightness = sighting.qualities()[face]
         applies: dict[Condition, bool] = {
             "masked": sighting.faces.wear_masks[face],
-            "child": is_child(embeddings[face], embedder.child_probe),
+            "child": is_child(embeddings[face], embedder.model.child_probe),
             "blurred": size < HARD_SIZE or sharpness < HARD_SHARPNESS,
-            "side-on": abs(yaws[face]) > HARD_YAW,
+            "side-on": abs(sighting.poses()[face][0]) > HARD_YAW,
         }
-        conditions = tuple(name for name, holds in applies.items() if holds)
-        probes.append(Probe(embeddings[face], conditions, _too_poor(size, sharpness, brightness)))
-    return probes
+        conditions.append(tuple(name for name, holds in applies.items() if holds))
+        reasons.append(_too_poor(size, sharpness, brightness))
+    for blend, specialist in embedder.blends:
+        if len(rows := np.flatnonzero([blend.condition in held for held in conditions])):
+            opinions = sighting.only(rows).run(specialist)
+            embeddings[rows] = mix(embeddings[rows], opinions, blend.share)
+    return list(map(Probe, embeddings, conditions, reasons))
+
+
+def mix(embeddings: Floats, others: Floats, share: float) -> Floats:
+    mixed = (1 - share) * embeddings + share * others
+    return mixed / np.linalg.norm(mixed, axis=1, keepdims=True)
 
 
 def is_child(embedding: Floats, probe: Floats | None) -> bool:

@@ -62,18 +62,18 @@ class Detections:
 
 
 def areas(boxes: Floats) -> Floats:
-    return (boxes[..., 2:] - boxes[..., :2]).clip(0).prod(-1)
+    sides = np.maximum(boxes[..., 2:] - boxes[..., :2], 0)
+    return sides[..., 0] * sides[..., 1]
 
 
 def intersections(first: Floats, second: Floats) -> Floats:
     """The areas that N×4 boxes share with M×4 boxes, as N×M."""
     a, b = first.T[:, :, None], second.T[:, None]
-    across = (np.minimum(a[2], b[2]) - np.maximum(a[0], b[0])).clip(0)
-    down = (np.minimum(a[3], b[3]) - np.maximum(a[1], b[1])).clip(0)
+    across, down = np.maximum(np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2]), 0)
     return across * down
 
 
 def overlaps(first: Floats, second: Floats) -> Floats:
     """Intersection over union of N×4 boxes with M×4 boxes, as N×M."""
     shared = intersections(first, second)
-    return shared / (areas(first)[:, None] + areas(second) - shared).clip(1e-9)
+    return shared / np.maximum(areas(first)[:, None] + areas(second) - shared, 1e-9)

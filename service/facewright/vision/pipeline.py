@@ -1,8 +1,10 @@
 """One photo's way through the models: faces, then crops, embeddings and expressions."""
 
+import math
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from facewright.errors import LimitError
 from facewright.runtime.model import Model
@@ -11,12 +13,16 @@ from facewright.vision.align import ARCFACE_TEMPLATE, resize, similarity_transfo
 from facewright.vision.decode import Photo
 from facewright.vision.detect import DEFAULT_SIDE, SMALLEST_FACE, find_faces
 from facewright.vision.detections import Detections, Floats, Pixels
+from facewright.vision.pose import estimate_poses
 
 # On held-out scenes, 95% of what scores this much is a face. Soft-NMS keeps duplicates under 0.5.
 DEFAULT_MIN_SCORE = 0.55
 MAX_SCAN_PIXELS = 4096 * 4096  # the detector needs about 60 bytes for each
 MAX_ENLARGEMENT = 2
 LEAST_SIDE = 96  # a smaller photo is enlarged, since the detector would see mostly its edges
+# Reading a JPEG a second time costs far more than reading it finer the first time. So it is decoded
+# at this multiple of the detector's scale, and again only if a model's crop would get too little.
+HEADROOM, LEAST_DETAIL = 2.5, 0.6
 CROP_SCAN_SIDE = 96  # at which the detector looks for a mask in a photo that is already a crop
 # The template, enlarged about its centre until the crop holds the face and no background.
 _INNER_FACE = (ARCFACE_TEMPLATE - ARCFACE_TEMPLATE.mean(0)) * 1.6 + 0.5
@@ -32,6 +38,7 @@ class Sighting:
     aligned: bool = False  # the photo is itself the crop
     # Not a cached_property, which in Python 3.11 takes one lock for all requests.
     _qualities: list[tuple[float, float, float]] = field(default_factory=list, init=False)
+    _poses: list[list[float]] = field(default_factory=list, init=False)
 
     @classmethod
     def detect(
@@ -52,10 +59,11 @@ class Sighting:
                     f"min_face is too small for a photo as large as {photo.name}. "
                     f"Use {least:.0f} or more.",
                 )
-        pixels = photo.pixels(scale)
+        pixels = photo.pixels(HEADROOM * scale)
         faces = find_faces(detector, pixels, max(round(frame.max() * scale), 1), min_score)
         faces = faces.moved(frame / pixels.shape[1::-1]).clipped(*frame)
-        return cls(photo, faces[np.argsort(-faces.prominence(*frame), kind="stable")], scale)
+        order = np.argsort(-faces.prominence(*frame), kind="stable")
+        return cls(photo, faces[order], HEADROOM * scale)
 
     @classmethod
     def whole(cls, photo: Photo, detector: Model) -> "Sighting":
@@ -65,21 +73,22 @@ class Sighting:
         unit.masked[:] = seen.masked[:1].sum()
         return cls(photo, unit.moved(np.array([photo.width, photo.height], float)), scale, True)
 
-    def only(self, rows: slice) -> "Sighting":
+    def only(self, rows: slice | NDArray[np.intp]) -> "Sighting":
         return replace(self, faces=self.faces[rows])
 
-    def crop(self, face: int, template: Floats, side: int) -> Pixels:
-        """An aligned face, from a decoding just fine enough for it."""
+    def crop(self, face: int, template: Floats, side: int, detail: float = 1.0) -> Pixels:
+        """An aligned face, from a decoding that has at least `detail` of the crop's resolution."""
         if self.aligned:
             return resize(self.photo.pixels(self.scale), side, side)
         matrix = similarity_transform(self.faces.landmarks[face], template * side)
-        pixels = self.photo.pixels(max(self.scale, float(np.hypot(*matrix[0, :2]))))
+        pixels = self.photo.pixels(max(self.scale, detail * math.hypot(*matrix[0, :2])))
         matrix[:, :2] *= (self.photo.width / pixels.shape[1], self.photo.height / pixels.shape[0])
         return warp(pixels, matrix, side)
 
     def crop_for(self, model: Model, face: int) -> Pixels:
         assert model.manifest.input_size, "a model for crops states their size"
-        return self.crop(face, np.array(model.manifest.template), model.manifest.input_size)
+        template, side = np.array(model.manifest.template), model.manifest.input_size
+        return self.crop(face, template, side, LEAST_DETAIL)
 
     def run(self, model: Model) -> Floats:
         """A row of the model's output for each face."""
@@ -87,6 +96,10 @@ class Sighting:
         batches = (faces[start : start + model.batch_size] for start in faces[:: model.batch_size])
         rows = [model(np.stack([self.crop_for(model, i) for i in batch]))[0] for batch in batches]
         return np.concatenate(rows) if rows else np.zeros((0, 0), np.float32)
+
+    def poses(self) -> list[list[float]]:
+        self._poses[:] = self._poses or estimate_poses(self.faces.landmarks).round(1).tolist()
+        return self._poses
 
     def qualities(self) -> list[tuple[float, float, float]]:
         self._qualities[:] = self._qualities or [

@@ -1,5 +1,7 @@
 """A rough head pose from five landmarks."""
 
+import math
+
 import numpy as np
 
 from facewright.vision.detections import Floats
@@ -18,10 +20,11 @@ def estimate_poses(landmarks: Floats) -> Floats:
 
     They are positive for a face turned to the photo's right, lifted, and tilted clockwise.
     """
-    x, y = _rotations(landmarks).transpose(2, 1, 0)
-    z = np.cross(x, y, axis=0)
-    yaw, pitch = np.arcsin(-z[0].clip(-1, 1)), np.arctan2(z[1], z[2])
-    return np.degrees(np.column_stack([yaw, pitch, np.arctan2(y[0], x[0])]))
+    poses = []
+    for (x0, y0), (x1, y1), (x2, y2) in _rotations(landmarks).tolist():
+        z0, z1, z2 = x1 * y2 - x2 * y1, x2 * y0 - x0 * y2, x0 * y1 - x1 * y0  # the cross product
+        poses.append((math.atan2(-z0, math.hypot(z1, z2)), math.atan2(z1, z2), math.atan2(y0, x0)))
+    return np.degrees(poses).reshape(-1, 3)
 
 
 def project(points: Floats, landmarks: Floats) -> Floats:
