@@ -65,7 +65,8 @@ class Remote:
         for socket in psutil.net_connections("tcp"):
             listening = socket.status == psutil.CONN_LISTEN and socket.pid
             if listening and socket.laddr and socket.laddr.port == self._url.port:
-                return psutil.Process(socket.pid).memory_info().rss / 1e6
+                holder = psutil.Process(socket.pid)
+                return sum(p.memory_info().rss for p in (holder, *holder.children())) / 1e6
         return None
 
     def close(self) -> None:

@@ -24,6 +24,9 @@ class Settings(BaseSettings):
     threads: int = Field(
         1, ge=1, description="threads for one model call; requests also run side by side"
     )
+    workers: int = Field(
+        1, ge=1, description="processes, each with its own models; for a host with many cores"
+    )
     max_requests: int = Field(
         64 * usable_cores(), ge=1, description="requests in progress or waiting; more get 503"
     )

@@ -1,7 +1,9 @@
 """The web application around a loaded engine."""
 
+import math
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from importlib.metadata import version
 
 import anyio.to_thread
@@ -33,9 +35,9 @@ async def models(engine: Engine) -> ServedModels:
 
 
 @asynccontextmanager
-async def _lifespan(_app: FastAPI) -> AsyncIterator[None]:
-    # Each thread may hold a decoded photo. The spare ones cover waits for the disk.
-    anyio.to_thread.current_default_thread_limiter().total_tokens = usable_cores() + 2
+async def _lifespan(cores: int, _app: FastAPI) -> AsyncIterator[None]:
+    # Each thread may hold a decoded photo. The spare ones cover waits for the disk or the GPU.
+    anyio.to_thread.current_default_thread_limiter().total_tokens = cores + 2
     yield
 
 
@@ -43,7 +45,7 @@ def create_app(engine: Facewright, settings: Settings) -> FastAPI:
     app = FastAPI(
         title="Facewright",
         version=version("facewright"),
-        lifespan=_lifespan,
+        lifespan=partial(_lifespan, math.ceil(usable_cores() / settings.workers)),
         redoc_url=None,
         # A client turns /persons/.. into a trailing slash, which must not lead to the gallery.
         redirect_slashes=False,
@@ -53,6 +55,7 @@ def create_app(engine: Facewright, settings: Settings) -> FastAPI:
     for routes in (photo_routes.router, gallery_routes.router, router):
         app.include_router(routes)
     handle_errors(app)
-    app.add_middleware(Gate, is_loopback(settings.host), settings.max_requests)
+    places = math.ceil(settings.max_requests / settings.workers)
+    app.add_middleware(Gate, is_loopback(settings.host), places)
     app.add_middleware(Receipt)
     return app

@@ -3,7 +3,8 @@
 import json
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query
+from fastapi import APIRouter, Depends, Query, Response
+from pydantic import BaseModel
 
 from facewright.api.dependencies import Engine
 from facewright.api.inputs import Form, Takes
@@ -21,51 +22,57 @@ DetectForm = Annotated[Form, Depends(_DETECT)]
 DetectQuery = Annotated[DetectOptions, Query()]
 
 
-@router.post("/detect", openapi_extra=_DETECT.openapi)
-def detect(form: DetectForm, options: DetectQuery, engine: Engine) -> Detected:
+def _json(answer: BaseModel, status: int = 200) -> Response:
+    """FastAPI would check the answer on another thread, and then write it on the event loop."""
+    return Response(answer.model_dump_json(), status, media_type="application/json")
+
+
+@router.post("/detect", response_model=Detected, openapi_extra=_DETECT.openapi)
+def detect(form: DetectForm, options: DetectQuery, engine: Engine) -> Response:
     """Find every face, the main one first."""
-    return engine.detect(form.photo(), options)
+    return _json(engine.detect(form.photo(), options))
 
 
-@router.post("/embed", openapi_extra=_DETECT.openapi)
-def embed(form: DetectForm, options: DetectQuery, engine: Engine) -> Detected:
+@router.post("/embed", response_model=Detected, openapi_extra=_DETECT.openapi)
+def embed(form: DetectForm, options: DetectQuery, engine: Engine) -> Response:
     """Give each face its embedding, of unit length."""
-    return engine.embed(form.photo(), options)
+    return _json(engine.embed(form.photo(), options))
 
 
-@router.post("/expression", openapi_extra=_DETECT.openapi)
-def expression(form: DetectForm, options: DetectQuery, engine: Engine) -> Detected:
+@router.post("/expression", response_model=Detected, openapi_extra=_DETECT.openapi)
+def expression(form: DetectForm, options: DetectQuery, engine: Engine) -> Response:
     """Read each face's expression."""
-    return engine.expression(form.photo(), options)
+    return _json(engine.expression(form.photo(), options))
 
 
-@router.post("/identify", openapi_extra=_IDENTIFY.openapi)
+@router.post("/identify", response_model=Identified, openapi_extra=_IDENTIFY.openapi)
 def identify(
     form: Annotated[Form, Depends(_IDENTIFY)],
     options: Annotated[IdentifyOptions, Query()],
     engine: Engine,
-) -> Identified:
+) -> Response:
     """Name each face in the photo, or say that it is nobody enrolled."""
-    return engine.identify(form.photo(), options)
+    return _json(engine.identify(form.photo(), options))
 
 
-@router.post("/verify", openapi_extra=_VERIFY.openapi)
+@router.post("/verify", response_model=Verified, openapi_extra=_VERIFY.openapi)
 def verify(
     form: Annotated[Form, Depends(_VERIFY)],
     options: Annotated[VerifyOptions, Query()],
     engine: Engine,
-) -> Verified:
+) -> Response:
     """Say whether `image_a` shows the person in `image_b`, or an enrolled `person`."""
     image_b = form.photo("image_b") if "image_b" in form.photos else None
-    return engine.verify(form.photo("image_a"), image_b, options, person=form.texts.get("person"))
+    person = form.texts.get("person")
+    return _json(engine.verify(form.photo("image_a"), image_b, options, person=person))
 
 
-@router.post("/enroll", status_code=201, openapi_extra=_ENROLL.openapi)
+@router.post("/enroll", response_model=Enrolled, status_code=201, openapi_extra=_ENROLL.openapi)
 def enroll(
     form: Annotated[Form, Depends(_ENROLL)],
     options: Annotated[EnrollOptions, Query()],
     engine: Engine,
-) -> Enrolled:
+) -> Response:
     """Store the main face of each photo under a person's name."""
     text = form.texts.get("metadata")
     try:
@@ -74,4 +81,5 @@ def enroll(
         raise InputError(
             "invalid_metadata", 'metadata is not JSON. Send an object, such as {"team": "sales"}.'
         ) from None
-    return engine.enroll(form.texts["person"], form.photos["image"], options, metadata=metadata)
+    person, photos = form.texts["person"], form.photos["image"]
+    return _json(engine.enroll(person, photos, options, metadata=metadata), 201)

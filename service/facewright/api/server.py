@@ -1,7 +1,12 @@
-"""Serving the application on a socket."""
+"""Serving the application on a socket, from one process or several."""
 
 import logging
+import multiprocessing
 import socket
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from multiprocessing.process import BaseProcess
 
 import cv2
 import uvicorn
@@ -15,20 +20,57 @@ from facewright.settings import Settings
 log = logging.getLogger(__name__)
 
 
+class _Server(uvicorn.Server):
+    followers: Sequence[BaseProcess] = ()
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        for follower in self.followers:
+            follower.terminate()
+        await super().shutdown(sockets)
+        for follower in self.followers:
+            follower.join()
+
+
 def serve(settings: Settings) -> None:
     """Load and warm the models, then answer requests until a signal comes."""
-    cv2.setNumThreads(settings.threads)
-    host = settings.host
-    with Facewright(settings) as engine, _listen(host, settings.port) as listener:
+    host, spawn = settings.host, multiprocessing.get_context("spawn")  # CUDA survives no fork
+    with _loaded(settings) as (server, device), _listen(host, settings.port) as listener:
         if not is_loopback(host):
             log.warning(
                 "There are no API keys: whoever reaches %s can read and erase galleries.", host
             )
+        server.followers = [
+            spawn.Process(target=_follow, args=(settings, listener), daemon=True)
+            for _ in range(settings.workers - 1)
+        ]
+        for follower in server.followers:
+            follower.start()
+        address = f"[{host}]" if ":" in host else host
+        log.info("Ready on %s at http://%s:%d", device, address, listener.getsockname()[1])
+        server.run([listener])
+
+
+def _follow(settings: Settings, listener: socket.socket) -> None:
+    """Answer on the first process's socket for as long as that one lives."""
+    with suppress(KeyboardInterrupt), _loaded(settings) as (server, _):
+
+        def end_with(leader: BaseProcess) -> None:
+            leader.join()
+            server.should_exit = True
+
+        leader = multiprocessing.parent_process()
+        threading.Thread(target=end_with, args=[leader], daemon=True).start()
+        server.run([listener])
+
+
+@contextmanager
+def _loaded(settings: Settings) -> Iterator[tuple[_Server, str]]:
+    cv2.setNumThreads(settings.threads)
+    with Facewright(settings) as engine:
+        engine.galleries.load_large(engine.space)
         # The access log is off because URLs hold names.
         config = uvicorn.Config(create_app(engine, settings), log_level="warning", access_log=False)
-        address = f"[{host}]" if ":" in host else host
-        log.info("Ready on %s at http://%s:%d", engine.device, address, listener.getsockname()[1])
-        uvicorn.Server(config).run([listener])
+        yield _Server(config), engine.device
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import onnxruntime as ort
+import psutil
 import pytest
 from fastapi.testclient import TestClient
 
@@ -109,3 +110,23 @@ def test_a_full_queue_refuses_until_a_stalled_upload_loses_its_place(engine, mon
 
     monkeypatch.setattr(inputs, "MAX_SILENCE", 2)
     asyncio.run(scenario())
+
+
+@pytest.mark.parametrize("ending", ["terminate", "kill"])
+def test_workers_share_the_port_and_the_galleries_and_end_together(ending):
+    with running_service("--device=cpu", "--workers=2") as service:
+        leader, url = psutil.Process(service.process.pid), service.http.base_url
+        service.http.post("/enroll", data={"person": "Barack"}, files={"image": photo("obama-1")})
+        followers = leader.children()
+        leader.suspend()  # so that the other has to answer
+        try:
+            files = {"image": photo("obama-2")}
+            answer = httpx.post(url.join("/identify"), files=files, timeout=60, trust_env=False)
+        finally:
+            leader.resume()
+        assert answer.json()["faces"][0]["match"]["person"] == "Barack"
+        getattr(leader, ending)()
+        service.process.wait(60)
+        assert psutil.wait_procs(followers, timeout=60)[1] == []
+        with pytest.raises(httpx.ConnectError):
+            httpx.get(url.join("/health"), trust_env=False)
