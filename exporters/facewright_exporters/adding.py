@@ -16,6 +16,7 @@ from facewright.runtime.manifest import (
     locate,
     model_files,
     move_model,
+    twin_path,
 )
 from facewright.runtime.model import Model
 from facewright_exporters.foreign import ForeignEmbedder
@@ -56,13 +57,16 @@ def add_models(
         staged = Path(scratch)
         if "detector" not in names:
             _copy("detector", weights, staged)  # the one that it will be served behind
-        for name in names:
+        for name in sorted(names, key="standard".__eq__):  # it is calibrated with the others
             if foreign:
                 foreign.convert(originals[name], staged)
             else:
                 _copy(name, folder, staged)
             manifest, _ = locate(name, staged)
             manifest.origin = f"{origin}{originals[name].name}, SHA-256 {hashes[name]}"
+            if sha256:  # which does not vouch for the twin
+                manifest.int8_sha256 = None
+                twin_path(staged / name).unlink(missing_ok=True)
             manifest.write(staged)
             _check(name, staged)
             if manifest.task == "embedder" and people:

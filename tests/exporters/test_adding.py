@@ -128,3 +128,12 @@ def test_an_exported_folder_is_added_only_if_each_model_does_its_task(tmp_path, 
     changes = {"name": "standard", "task": "embedder"}
     locate_own("expression", BUNDLED).model_copy(update=changes).write(tmp_path)
     assert add(tmp_path, tmp_path) == 1 and "not in the form" in capsys.readouterr().err
+
+
+def test_a_pinned_model_comes_without_the_twin_that_the_hash_does_not_cover(tmp_path):
+    (source := tmp_path / "source").mkdir()
+    for file in model_files("standard", BUNDLED):
+        shutil.copy(file, source)
+    assert add(str(source), tmp_path, f"--sha256={locate_own('standard', source).sha256}") == 0
+    assert locate_own("standard", tmp_path / "weights").int8_sha256 is None
+    assert not list((tmp_path / "weights").glob("*int8*"))
