@@ -23,7 +23,13 @@ DATA = {
         selection = 0.2
         classes = { obama-1 = "happy", collins = "happy", biden = "sad", hopper = "neutral" }""",
 }
-FROM_NAMES = ["teacher_weight=0", "arcface_weight=1", "arcface_scale=8", "training.rate=0.03"]
+FROM_NAMES = [
+    "teacher_weight=0",
+    "guide_weight=0",
+    "arcface_weight=1",
+    "arcface_scale=8",
+    "training.rate=0.03",
+]
 RECIPES = {
     "embedder": [
         *FROM_NAMES,

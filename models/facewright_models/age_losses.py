@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from facewright_models.losses import mean_where
+
 AGE_GROUPS = (12, 18, 25, 35, 45, 55, 65)  # each group's oldest; an eighth holds the rest
 
 
@@ -60,6 +62,6 @@ class AgeHead(nn.Module):
     def forward(self, age_part: Tensor, years: Tensor) -> tuple[Tensor, Tensor]:
         """The age vectors, and the mean cross-entropy of the faces whose `years` are not NaN."""
         vectors, known = self.vector(age_part).float(), years.isfinite()
-        groups = torch.bucketize(years[known], years.new_tensor(AGE_GROUPS))
-        loss = F.cross_entropy(self.groups(vectors[known]).float(), groups, reduction="sum")
-        return vectors, loss / max(len(groups), 1)
+        groups = torch.stack([years > oldest for oldest in AGE_GROUPS]).sum(0)
+        losses = F.cross_entropy(self.groups(vectors).float(), groups, reduction="none")
+        return vectors, mean_where(losses, known)

@@ -96,16 +96,19 @@ def test_labels_follow_the_pixels_through_a_collage():
     extents = np.array([[0, 200, 200, 0, 1]] * 3)
     roles = np.array(["scene", "portrait", "background"])
     collages = Collages(SceneSet(pixels.ravel(), extents, roles, np.ones(3, int), face), 128)
-    hits = []
+    hits, upright = [], []
     for seed in range(100):
         square, faces = collages.make(0, np.random.default_rng(seed))
         for left, right, _, mouth, _ in faces[faces.scores > 0].landmarks:
-            assert left[0] < right[0]
+            across, down = right - left, mouth - left
+            assert across[0] * down[1] > across[1] * down[0]  # turned, but never mirrored
+            upright.append(down[1] > abs(down[0]) / 2)
             eye, lip = (
                 square[tuple(p[::-1].astype(int).clip(0, 127))].mean() for p in (left, mouth)
             )
             hits.append(eye > lip + 50)
     assert len(hits) > 60 and np.mean(hits) > 0.9  # some are covered on purpose
+    assert 0.8 < np.mean(upright) < 1
 
 
 def test_an_epoch_shows_each_row_once():

@@ -5,7 +5,8 @@ import torch
 from torch.nn import functional as F
 
 from facewright_models.age_losses import AgeHead, InformationBound
-from facewright_models.losses import ArcFace, assign, detection_losses
+from facewright_models.detection_losses import assign, detection_losses
+from facewright_models.losses import ArcFace
 from facewright_models.networks.retinaface import RetinaFace, RetinaFaceConfig
 from facewright_models.training.optimisers import Muon, orthogonalise
 from facewright_models.training.schedule import Training
@@ -30,7 +31,8 @@ def predicted():
 def test_every_face_gets_nearby_cells_of_its_own(predicted):
     boxes = torch.tensor([[13.0, 13, 19, 19], [60, 60, 90, 100], [20, 10, 240, 250]])
     photo = torch.tensor([0, 0, 1])
-    face, cell = assign(predicted, photo, boxes)
+    cells, won = assign(predicted, photo, boxes, ignored=torch.zeros(3, dtype=torch.bool))
+    face, cell = won.nonzero()[:, 0], cells[won]
     assert set(face.tolist()) == {0, 1, 2}
     assert len(set(zip(photo[face].tolist(), cell.tolist(), strict=True))) == len(cell)
     offsets = predicted.cells[cell, :2] - boxes[face].view(-1, 2, 2).mean(1)
@@ -53,7 +55,7 @@ def test_ignored_regions_and_unknown_landmarks_cost_nothing(predicted):
 @pytest.mark.parametrize("shape", [(16, 64), (64, 16)])
 def test_orthogonalising_evens_the_singular_values(shape):
     torch.manual_seed(0)
-    values = torch.linalg.svdvals(orthogonalise(torch.randn(shape) * torch.rand(shape[1])))
+    values = torch.linalg.svdvals(orthogonalise(torch.randn(2, *shape) * torch.rand(shape[1])))
     assert values.min() > 0.6 and values.max() < 1.25
 
 

@@ -104,7 +104,9 @@ def test_two_processes_equal_one_with_twice_the_examples(prepared, tmp_path):
     assert (checkpoint.step, checkpoint.examples) == (1, 16)
     torch.manual_seed(0)
     task = parse_recipe(checkpoint.recipe).build_task(prepared / "expressions", False)
-    (sum(task(task.batch(Draw(0, rank, 8)))["loss"] for rank in (0, 1)) / 2).backward()
+    for rank in (0, 1):
+        torch.manual_seed(hash((0, 0, rank)))  # as the loop seeds a step's distortions
+        (task(task.batch(Draw(0, rank, 8)))["loss"] / 2).backward()
     for name, weight in task.named_parameters():
         expected = weight - 0.1 * weight.grad
         torch.testing.assert_close(checkpoint.weights[name], expected, rtol=1e-3, atol=1e-4)

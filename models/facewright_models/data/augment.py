@@ -1,4 +1,4 @@
-"""Changes that leave a face's identity and expression alone."""
+"""Changes to one photo that leave a face's identity and expression alone."""
 
 from typing import cast
 
@@ -6,10 +6,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from facewright.vision.align import resize, warp
+from facewright.vision.align import resize
 from facewright.vision.detections import Floats, Pixels
-
-_LUMA = np.array([0.299, 0.587, 0.114])  # ITU-R BT.601
 
 
 def placement(scale: float, degrees: float, source: Floats, target: Floats) -> Floats:
@@ -17,34 +15,6 @@ def placement(scale: float, degrees: float, source: Floats, target: Floats) -> F
     cos, sin = scale * np.cos(np.radians(degrees)), scale * np.sin(np.radians(degrees))
     linear = np.array([[cos, -sin], [sin, cos]])
     return np.column_stack([linear, target - linear @ source])
-
-
-def jitter(
-    pixels: Pixels, random: Generator, strength: float, side: int, matrix: Floats | None = None
-) -> Pixels:
-    """The crop that `matrix` cuts (by default, all of it), a little out of place, perhaps mirrored.
-
-    At strength 1 the deviations are 3° of turn, 3% of scale and 1.5% of shift.
-    """
-    centre = np.full(2, side / 2)
-    zoom, turn, *shift = random.normal(0, strength, 4)
-    error = placement(
-        np.exp(0.03 * zoom), 3 * turn, centre, centre + 0.015 * side * np.array(shift)
-    )
-    matrix = np.eye(2, 3) * side / len(pixels) if matrix is None else matrix
-    crop = warp(pixels, error @ np.vstack([matrix, (0, 0, 1)]), side)
-    return cast(Pixels, cv2.flip(crop, 1)) if random.random() < 0.5 else crop
-
-
-def recolour(pixels: Pixels, random: Generator, strength: float, grey: float = 0.1) -> Pixels:
-    """Change saturation, contrast, brightness and tint; with chance `grey`, remove the colour."""
-    saturation, contrast, brightness = np.exp(random.normal(0, strength * 0.15, 3))
-    tint = np.exp(random.normal(0, strength * 0.04, (3, 1)))
-    if random.random() < grey:
-        saturation, tint = 0.0, np.ones((3, 1))
-    mixing = saturation * np.eye(3) + (1 - saturation) * _LUMA
-    matrix = np.column_stack([contrast * mixing, np.full(3, 100 * (1 - contrast))])
-    return cast(Pixels, cv2.transform(pixels, brightness * tint * matrix))
 
 
 def degrade(pixels: Pixels, random: Generator, smallest: float) -> Pixels:

@@ -1,18 +1,22 @@
 """Training squares for the detector: a piece of a scene, with portraits pasted at any size."""
 
 from dataclasses import replace
+from typing import cast
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 
 from facewright.vision.align import warp
 from facewright.vision.detections import Detections, Floats, Pixels
-from facewright_models.data.augment import degrade, occlude, placement, recolour
+from facewright_models.data.augment import degrade, occlude, placement
 from facewright_models.data.masks import draw_mask
 from facewright_models.data.scenes import SceneSet
 
 SMALLEST_FACE = 5  # pixels; anything less is ignored
 SMALLEST_MASKED = 14  # pixels; a mask drawn on a smaller face would be a blot
+SMALLEST_TURNED = 24  # pixels; a smaller face need not be found sideways or upside down
+ON_THEIR_SIDE = 0.08  # share of squares, for photos that have lost their orientation tag
 MIRRORED = [1, 0, 2, 4, 3]
 _NO_FACES = Detections.of(np.zeros((0, 4)), np.zeros(0))
 
@@ -37,8 +41,10 @@ class Collages:
         if random.random() < 0.1:
             pixels = degrade(pixels, random, 0.5)
         if random.random() < 0.5:
-            pixels, faces = np.ascontiguousarray(pixels[:, ::-1]), _mirrored(faces, self.side)
-        return recolour(pixels, random, 1.0), faces
+            pixels, faces = cast(Pixels, cv2.flip(pixels, 1)), _mirrored(faces, self.side)
+        for _ in range(random.integers(1, 4) if random.random() < ON_THEIR_SIDE else 0):
+            pixels, faces = np.rot90(pixels), _quarter_turned(faces, self.side)
+        return pixels, faces
 
     def _mask(
         self, pixels: Pixels, faces: Detections, random: Generator
@@ -52,12 +58,12 @@ class Collages:
     def _piece(self, row: int, random: Generator) -> tuple[Pixels, Detections]:
         pixels, faces = self.scenes[row]
         frame = np.array(pixels.shape[1::-1])
-        scale, focus = _between(random, 0.45, 1.4), frame * random.uniform(0.1, 0.9, 2)
+        scale, focus = _between(random, 0.45, 1.25), frame * random.uniform(0.1, 0.9, 2)
         real = faces[faces.scores > 0]
         if len(real) and random.random() < 0.9:
             face = random.integers(len(real))
             size, focus = real.sizes[face], real.boxes[face].reshape(2, 2).mean(0)
-            if random.random() < 0.5 or not 8 < size * scale < 0.75 * self.side:
+            if random.random() < 0.35 or not 6 < size * scale < 0.75 * self.side:
                 scale = min(_between(random, 10, 0.6 * self.side) / size, 2.5)
             scale = max(scale, 0.8 * self.side / frame.max())
         # Keep most of the square inside the photo, so that little work goes on black.
@@ -125,6 +131,17 @@ def _mirrored(faces: Detections, side: int) -> Detections:
     return replace(
         faces, boxes=flipped.boxes[:, [2, 1, 0, 3]], landmarks=flipped.landmarks[:, MIRRORED]
     )
+
+
+def _quarter_turned(faces: Detections, side: int) -> Detections:
+    """Anticlockwise. The landmarks keep their order, and so tell which way is up."""
+    swapped = replace(
+        faces,
+        boxes=faces.boxes[:, [1, 2, 3, 0]],
+        landmarks=faces.landmarks[..., ::-1],
+        scores=faces.scores * (faces.sizes >= SMALLEST_TURNED),
+    )
+    return swapped.moved(np.array([1.0, -1.0]), np.array([0.0, side]))
 
 
 def _visible(faces: Detections, side: int) -> Detections:

@@ -1,6 +1,7 @@
 """Aligned crops for the embedders, with names, teacher vectors and a split by person."""
 
 import json
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,7 @@ from facewright_models.data.splits import Splitting, split_faces
 from facewright_models.data.teachers import TeacherEmbedder
 
 FindFaces = Callable[[Pixels], Detections]
+TEACHER = "teacher.onnx"
 
 
 class FacesConfig(Config):
@@ -36,6 +38,7 @@ class FaceSet:
     crops: Pixels  # N×112×112×3, memory-mapped
     vectors: Floats | None  # N×D from the teacher
     space: str | None  # the teacher's
+    teacher: Path  # a copy of its ONNX file, if there was one
     landmarks: Floats  # N×5×2, in pixels of the crop
     age: Floats  # years; NaN where unknown
     path: NDArray[np.str_]
@@ -48,7 +51,7 @@ class FaceSet:
         space = json.loads((folder / "faces.json").read_text())["space"]
         vectors = np.load(folder / "vectors.npy", mmap_mode="r") if space else None
         crops = np.load(folder / "crops.npy", mmap_mode="r")
-        return cls(crops, vectors, space, **np.load(folder / "index.npz"))
+        return cls(crops, vectors, space, folder / TEACHER, **np.load(folder / "index.npz"))
 
     def rows(self, split: str) -> NDArray[np.intp]:
         return np.flatnonzero(self.split == split)
@@ -94,8 +97,9 @@ def prepare_faces(
             if vectors is not None:
                 vectors[row] = labelled[1]
     crops.flush()
-    if vectors is not None:
+    if teacher and vectors is not None:
         np.save(out / "vectors.npy", vectors)
+        shutil.copyfile(teacher.path, out / TEACHER)
     test_vectors = np.array(
         [row[1] for row in map_photos(label, test_photos, "test people") if row]
     )

@@ -1,5 +1,6 @@
 """Face masks drawn from five landmarks: a shape on a 3-D head, turned as the face is turned."""
 
+from functools import cache
 from typing import cast
 
 import cv2
@@ -15,14 +16,15 @@ _COLOURS = np.array(
 )
 _COLOUR_SHARES = [0.17, 0.15, 0.23, 0.17, 0.04, 0.24]
 _CLOTH = 48  # the side at which the cloth is painted, before it is stretched over the face
+_CLOTHS = 4096  # painting one takes half of a mask's time, so each is painted once
 _SUBPIXEL_BITS = 3
 
 
 def draw_mask(pixels: Pixels, landmarks: Floats, random: Generator) -> Pixels:
     """A copy of the photo in which the face with these 5×2 landmarks wears a random mask."""
     outline, straps = _shape(random)
-    outline, straps = project(outline, landmarks), project(straps, landmarks)
-    points = np.vstack([outline, straps])
+    points = project(np.vstack([outline, straps]), landmarks)
+    outline, straps = points[: len(outline)], points[len(outline) :]
     low = np.floor(points.min(0) - 2).clip(0, pixels.shape[1::-1]).astype(int)
     high = np.ceil(points.max(0) + 2).clip(0, pixels.shape[1::-1]).astype(int)
     masked = pixels.copy()
@@ -37,7 +39,8 @@ def draw_mask(pixels: Pixels, landmarks: Floats, random: Generator) -> Pixels:
         cv2.line(cover, start, end, 200, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
     # White cloth is about twice as bright as the face that it covers, whatever the light.
     light = np.clip(np.mean(cv2.mean(region, cover)[:3]) / 110, 0.55, 1.0)
-    cloth = cv2.resize((_cloth(random) * light).clip(0, 255).astype(np.uint8), cover.shape[::-1])
+    cloth = cv2.convertScaleAbs(_cloth(int(random.integers(_CLOTHS))), alpha=light)
+    cloth = cv2.resize(cloth, cover.shape[::-1])
     share = cv2.GaussianBlur(cover, (3, 3), 0.6).astype(np.float32) / 255
     region[:] = cv2.blendLinear(cloth, region, share, 1 - share)
     return masked
@@ -68,8 +71,10 @@ def _shape(random: Generator) -> tuple[Floats, Floats]:
     return outline + random.normal(0, 0.025, outline.shape), straps
 
 
-def _cloth(random: Generator) -> Floats:
+@cache
+def _cloth(number: int) -> Pixels:
     """A square of cloth: colour, pattern, pleats or a seam, perhaps a valve, and shading."""
+    random = np.random.default_rng(number)
     kind = random.choice(len(_COLOUR_SHARES), p=_COLOUR_SHARES)
     plain = kind < len(_COLOURS)
     colour = _COLOURS[kind] + random.normal(0, 6, 3) if plain else random.uniform(0, 255, 3)
@@ -90,7 +95,7 @@ def _cloth(random: Generator) -> Floats:
         shade -= random.uniform(0.05, 0.2) * (fold % 1) ** 2
     else:
         shade += random.normal(0, 0.06) * np.tanh(20 * x)
-    return cloth * shade[..., None]
+    return (cloth * shade[..., None]).clip(0, 255).astype(np.uint8)
 
 
 def _noise(random: Generator, cells: int | np.integer) -> Floats:

@@ -50,7 +50,7 @@ class TeacherEmbedder:
         model = _without_prelu(onnx.load(path)).SerializeToString()
         self._session = ort.InferenceSession(model, options, providers=["CPUExecutionProvider"])
         self._input = self._session.get_inputs()[0].name
-        self.space = space_of(path)
+        self.path, self.space = path, space_of(path)
 
     def __call__(self, crop: Pixels) -> Floats:
         batch = crop.transpose(2, 0, 1)[None].astype(np.float32) / 127.5 - 1

@@ -110,14 +110,12 @@ class Dst2t(nn.Module):
             nn.BatchNorm1d(config.dimensions),
         )
 
-    def parts(self, crops: Tensor) -> tuple[Tensor, Tensor]:
-        """The embeddings, and the N×width mean of the map's age part."""
+    def forward(self, crops: Tensor, with_age: bool = False) -> Tensor | tuple[Tensor, Tensor]:
+        """The embeddings and, `with_age`, the N×width mean of the map's age part."""
         tokens = to_tokens(self.tokeniser(crops)) + self.positions
         identity = age = to_map(self.norm(self.trunk(tokens)), SIDE)
         if self.msadm:
             age = self.msadm(identity)
             identity = identity - age
-        return F.normalize(self.head(identity).float()), age.mean((2, 3))
-
-    def forward(self, crops: Tensor) -> Tensor:
-        return self.parts(crops)[0]
+        embeddings = F.normalize(self.head(identity).float())
+        return (embeddings, age.mean((2, 3))) if with_age else embeddings

@@ -4,11 +4,14 @@ Li Yunpeng and Xi Zhihong, Harbin Engineering University. Its Soft-NMS is the se
 """
 
 import math
+from functools import partial
 from typing import Literal, NamedTuple
 
 import timm
 import torch
 from timm.data.config import resolve_model_data_config
+from timm.models._efficientnet_builder import decode_arch_def
+from timm.models.mobilenetv3 import MobileNetV3
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -21,7 +24,9 @@ ANCHOR_STRIDES = 3  # each cell has one square anchor, this many strides wide
 
 class RetinaFaceConfig(Config):
     architecture: Literal["retinaface"] = "retinaface"
-    backbone: str = "mobilenetv3_large_100.ra_in1k"
+    # One of timm's MobileNetV3s, or the blocks of each stage in timm's notation
+    backbone: str | tuple[str, ...] = "mobilenetv3_large_100.ra_in1k"
+    separable: bool = False  # in the context blocks' 3×3 convolutions
     eca: bool = True
     pyramid_width: int = 256
     context_width: int = 256
@@ -55,7 +60,10 @@ class EfficientChannelAttention(nn.Module):
         return features * gate[:, 0, :, None, None]
 
 
-def _conv(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
+def _conv(inputs: int, outputs: int, kernel: int, separable: bool = False) -> nn.Sequential:
+    if separable:
+        depthwise = nn.Conv2d(inputs, inputs, kernel, 1, kernel // 2, groups=inputs, bias=False)
+        return nn.Sequential(depthwise, *_conv(inputs, outputs, 1))
     conv = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
     return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
@@ -63,17 +71,35 @@ def _conv(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
 class ContextBlock(nn.Module):
     """SSH (Najibi et al., 2017): branches of one, two and three 3×3 convolutions, concatenated."""
 
-    def __init__(self, inputs: int, outputs: int) -> None:
+    def __init__(self, inputs: int, outputs: int, separable: bool = False) -> None:
         super().__init__()
-        quarter = outputs // 4
-        self.near = _conv(inputs, 2 * quarter, 3)
-        self.shared = _conv(inputs, quarter, 3)
-        self.middle = _conv(quarter, quarter, 3)
-        self.far = nn.Sequential(_conv(quarter, quarter, 3), _conv(quarter, quarter, 3))
+        quarter, conv = outputs // 4, partial(_conv, kernel=3, separable=separable)
+        self.near = conv(inputs, 2 * quarter)
+        self.shared = conv(inputs, quarter)
+        self.middle = conv(quarter, quarter)
+        self.far = nn.Sequential(conv(quarter, quarter), conv(quarter, quarter))
 
     def forward(self, features: Tensor) -> Tensor:
         shared = self.shared(features)
         return torch.cat([self.near(features), self.middle(shared), self.far(shared)], 1)
+
+
+def _backbone(name: str | tuple[str, ...], pretrained: bool) -> tuple[nn.Module, nn.Sequential]:
+    """What prepares the pixels, and then the stem and stages."""
+    source: nn.Module
+    normalise: nn.Module
+    if isinstance(name, str):
+        source = timm.create_model(name, pretrained, pad_type="")
+        defaults = resolve_model_data_config(source)
+        # The last stage only widens the map for a classifier.
+        normalise, end = Normalise(defaults["mean"], defaults["std"]), -1
+    else:
+        source = MobileNetV3(decode_arch_def([stage.split() for stage in name]), act_layer=nn.ReLU)
+        # The first batch norm does as well, and spares two passes over the photo.
+        normalise, end = nn.Identity(), None
+    parts = dict(source.named_children())
+    stem = nn.Sequential(parts["conv_stem"], parts["bn1"])
+    return normalise, nn.Sequential(stem, *list(parts["blocks"].children())[:end])
 
 
 class RetinaFace(nn.Module):
@@ -81,13 +107,7 @@ class RetinaFace(nn.Module):
 
     def __init__(self, config: RetinaFaceConfig, pretrained: bool = False) -> None:
         super().__init__()
-        source = timm.create_model(config.backbone, pretrained, pad_type="")
-        parts = dict(source.named_children())
-        defaults = resolve_model_data_config(source)
-        self.normalise = Normalise(defaults["mean"], defaults["std"])
-        # The last stage only widens the map for a classifier.
-        stages = list(parts["blocks"].children())[:-1]
-        self.backbone = nn.Sequential(nn.Sequential(parts["conv_stem"], parts["bn1"]), *stages)
+        self.normalise, self.backbone = _backbone(config.backbone, pretrained)
         with torch.no_grad():
             sample, last_at = torch.zeros(1, 3, 64, 64), {}
             for index, stage in enumerate(self.backbone.eval()):
@@ -98,7 +118,8 @@ class RetinaFace(nn.Module):
         self.attention = nn.ModuleList(attention(width) for width in widths)
         self.lateral = nn.ModuleList(_conv(width, config.pyramid_width, 1) for width in widths)
         self.context = nn.ModuleList(
-            ContextBlock(config.pyramid_width, config.context_width) for _ in STRIDES
+            ContextBlock(config.pyramid_width, config.context_width, config.separable)
+            for _ in STRIDES
         )
         self.heads = nn.ModuleList(_head(config.context_width) for _ in STRIDES)
         self.train()
@@ -118,9 +139,9 @@ class RetinaFace(nn.Module):
                 merged = merged + F.interpolate(coarser, scale_factor=2.0)
             coarser = merged
             output = self.heads[level](self.context[level](merged))
-            outputs.append(output.flatten(2).transpose(1, 2))
+            outputs.append(output.flatten(2))
             cells.append(_cells(output, STRIDES[level]))
-        return _decode(torch.cat(outputs, 1).float(), torch.cat(cells))
+        return _decode(torch.cat(outputs, 2).float(), torch.cat(cells, 1))
 
 
 def _head(width: int) -> nn.Conv2d:
@@ -136,13 +157,16 @@ def _head(width: int) -> nn.Conv2d:
 def _cells(output: Tensor, stride: int) -> Tensor:
     rows, columns = (torch.arange(side, device=output.device) + 0.5 for side in output.shape[2:])
     y, x = torch.meshgrid(rows, columns, indexing="ij")
-    return torch.stack([x, y, torch.ones_like(x)], -1).flatten(0, 1) * stride
+    return torch.stack([x, y, torch.ones_like(x)]).flatten(1) * stride
 
 
 def _decode(output: Tensor, cells: Tensor) -> Predictions:
-    anchor = cells[:, 2:] * ANCHOR_STRIDES
-    centre = cells[:, :2] + output[..., 1:3] * anchor / 2
-    half = output[..., 3:5].clamp(max=4).exp() * anchor / 2
-    landmarks = cells[:, None, :2] + output[..., 5:15].unflatten(2, (5, 2)) * anchor[:, None] / 2
-    boxes = torch.cat([centre - half, centre + half], 2)
-    return Predictions(output[..., 0], boxes, landmarks, output[..., 15], cells)
+    """N×16×A and 3×A. The cells come last, since ONNX Runtime is slow along a short last axis."""
+    place, unit = cells[:2], cells[2] * (ANCHOR_STRIDES / 2)
+    centre = place + output[:, 1:3] * unit
+    half = output[:, 3:5].clamp(max=4).exp() * unit
+    landmarks = (place + output[:, 5:15].unflatten(1, (5, 2)) * unit).flatten(1, 2)
+    boxes = torch.cat([centre - half, centre + half], 1)
+    return Predictions(
+        output[:, 0], boxes.mT, landmarks.mT.unflatten(2, (5, 2)), output[:, 15], cells.T
+    )

@@ -12,7 +12,7 @@ from facewright_models.data.faces import FaceSet
 from facewright_models.evaluation.metrics import explained_variance
 from facewright_models.networks.dst2t import Dst2t, Dst2tConfig
 from facewright_models.tasks.embedder import VALIDATION_FACES, EmbedderTask, Embedding
-from facewright_models.tasks.task import Batch, Task, channels_first
+from facewright_models.tasks.task import Batch, Task
 
 
 class CrossAgeRecipe(Embedding):
@@ -38,9 +38,11 @@ class CrossAgeTask(EmbedderTask):
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         recipe = self.recipe
-        embeddings, age_part = self.network.parts(channels_first(batch["crops"]))
+        crops, batch = self.lesson(batch)
+        embeddings, age_part = self.network(crops, with_age=True)
         ages, age_loss = self.age_head(age_part, batch["years"])
-        losses = self.identity_losses(embeddings, batch) | {"age": recipe.age_weight * age_loss}
+        losses = self.identity_losses(embeddings, crops, batch)
+        losses["age"] = recipe.age_weight * age_loss
         if recipe.information_weight:
             identities = embeddings * embeddings.shape[1] ** 0.5  # unit spread, as the ages have
             self.bound.fit(identities, ages, recipe.estimator_steps, recipe.estimator_rate)

@@ -12,9 +12,10 @@ from facewright.errors import InputError
 from facewright.vision.detect import DEFAULT_SIDE, STRIDE, find_faces
 from facewright.vision.detections import Detections, Floats, Pixels
 from facewright_models.data.collage import Collages
+from facewright_models.data.distort import recolour
 from facewright_models.data.scenes import SceneSet
+from facewright_models.detection_losses import detection_losses
 from facewright_models.evaluation.metrics import average_precision, mark, paired
-from facewright_models.losses import detection_losses
 from facewright_models.networks.retinaface import RetinaFace, RetinaFaceConfig
 from facewright_models.tasks.task import Batch, Draw, Recipe, Task, channels_first
 
@@ -59,7 +60,8 @@ class DetectorTask(Task):
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         labels = {name: part for name, part in batch.items() if name != "pixels"}
-        return detection_losses(self.network(channels_first(batch["pixels"])), **labels)
+        pixels = recolour(channels_first(batch["pixels"]), 1.3)
+        return detection_losses(self.network(pixels), **labels)
 
     def validate(self, device: torch.device) -> dict[str, float]:
         """Average precision by size, landmark error in % of a face's size, and masks seen."""

@@ -8,8 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from facewright.vision.align import resize, similarity_transform
-from facewright_models.data.augment import degrade, jitter, occlude, recolour
+from facewright.vision.align import align, resize
+from facewright_models.data.augment import degrade, occlude
+from facewright_models.data.distort import jitter, recolour
 from facewright_models.data.expressions import ExpressionSet
 from facewright_models.networks.swin_cbam import SwinCbam, SwinCbamConfig
 from facewright_models.tasks.task import Batch, Draw, Recipe, Task, channels_first
@@ -51,20 +52,19 @@ class ExpressionTask(Task):
         rows, random, crops = draw.rows(self.pool), draw.random, []
         side = self.recipe.network.side
         for row in rows:
-            landmarks, matrix = self.faces.landmarks[row], None
+            crop, landmarks = self.faces.crops[row], self.faces.landmarks[row]
             if random.random() < self.recipe.realigned and np.isfinite(landmarks).all():
-                matrix = similarity_transform(landmarks, TEMPLATE * side)
-            crop = jitter(self.faces.crops[row], random, self.recipe.jitter, side, matrix)
+                crop = align(crop, landmarks, TEMPLATE, side)
+            crop = resize(crop, side, side)
             if random.random() < 0.1:
                 crop = degrade(crop, random, 0.35)
-            if random.random() < self.recipe.occluded:
-                crop = occlude(crop, random)
-            crops.append(recolour(crop, random, 1.0, grey=0.15))
+            crops.append(occlude(crop, random) if random.random() < self.recipe.occluded else crop)
         targets = torch.from_numpy(self.faces.targets[rows]).float()
         return {"crops": torch.from_numpy(np.stack(crops)), "targets": targets}
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        logits = self.network(channels_first(batch["crops"]))
+        crops = jitter(channels_first(batch["crops"]), self.recipe.jitter)
+        logits = self.network(recolour(crops, 1.0, grey=0.15))
         smoothing = self.recipe.label_smoothing
         return {"loss": F.cross_entropy(logits, batch["targets"], label_smoothing=smoothing)}
 

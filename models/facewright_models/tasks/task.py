@@ -56,6 +56,9 @@ class Task(nn.Module, ABC):
     def validate(self, device: torch.device) -> dict[str, float]:
         """Figures on the selection split; none if that is empty."""
 
+    def compile_networks(self) -> None:
+        self.network.compile(dynamic=False)
+
     def infer(self, crops: Pixels, device: torch.device) -> Floats:
         """The network's output for N×H×W×3 crops."""
         parts = torch.tensor(crops).split(64)

@@ -39,6 +39,7 @@ def claim_hardware(device: str, precision: str) -> Iterator[Hardware]:
     if device != "cpu" and torch.cuda.is_available():
         chosen = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
         torch.cuda.set_device(chosen)
+        torch.backends.cudnn.benchmark = True  # a run's batches all have one shape
         fastest = "bfloat16" if torch.cuda.is_bf16_supported(False) else "float16"
     else:
         chosen = torch.device("cpu")

@@ -54,6 +54,8 @@ class Trainer:
                 optimiser.load_state_dict(saved)
             if checkpoint.scaler:
                 self.scaler.load_state_dict(checkpoint.scaler)
+        if config.compile and hardware.device.type == "cuda":
+            task.compile_networks()
         self.model = DistributedDataParallel(task) if hardware.processes > 1 else task
 
     @property
@@ -69,6 +71,7 @@ class Trainer:
             batch_size=None,
             sampler=range(state.step, 2**62),
             num_workers=workers,
+            pin_memory=self.hardware.device.type == "cuda",
             worker_init_fn=_leave_signals_to_the_parent,
         )
         bar = tqdm(
@@ -80,12 +83,13 @@ class Trainer:
             smoothing=0,
         )
         resumed = saved = state.seconds
-        origin = time.monotonic() - resumed
+        origin = None
         recent: dict[str, float] = {}
         with bar, _stop_signal() as stop:
             for batch in batches if self.progress < 1 else ():
                 for name, loss in self._step(batch).items():
                     recent[name] = 0.95 * recent.get(name, loss) + 0.05 * loss
+                origin = origin or time.monotonic() - resumed  # compiling spends no budget
                 state.step += 1
                 state.examples += self.config.batch * self.hardware.processes
                 state.seconds, stopped = self.hardware.greatest(
@@ -106,29 +110,31 @@ class Trainer:
         config, hardware = self.config, self.hardware
         torch.manual_seed(hash((config.seed, self.state.step, hardware.rank)))
         factor = config.rate_factor(self.state.step, self.progress)
+        batch = {name: part.to(hardware.device, non_blocking=True) for name, part in batch.items()}
         with hardware.autocast():
-            losses = self.model({name: part.to(hardware.device) for name, part in batch.items()})
+            losses = self.model(batch)
         self.scaler.scale(torch.stack(list(losses.values())).sum()).backward()
         for optimiser in self.optimisers:
             self.scaler.unscale_(optimiser)
         norm = nn.utils.clip_grad_norm_(self.task.parameters(), config.clip)
-        if not norm.isfinite() and not self.scaler.is_enabled():
-            raise SetupError(
-                "diverged", "The gradient is not finite. Lower training.rate, and resume."
-            )
         for optimiser in self.optimisers:
             for group in optimiser.param_groups:
                 group["lr"] = optimiser.defaults["lr"] * factor
             self.scaler.step(optimiser)
             optimiser.zero_grad()
         self.scaler.update()
-        return {name: loss.item() for name, loss in losses.items()}
+        size, *values = torch.stack([norm, *losses.values()]).tolist()  # the step's one wait
+        if not math.isfinite(size) and not self.scaler.is_enabled():
+            raise SetupError(
+                "diverged", "The gradient is not finite. Lower training.rate, and resume."
+            )
+        return dict(zip(losses, values, strict=True))
 
     def _save(self, losses: dict[str, float]) -> None:
         if self.hardware.rank > 0:
             return
         state = self.state
-        with torch.no_grad(), self.hardware.autocast():
+        with torch.no_grad(), _any_shapes(), self.hardware.autocast():
             state.figures = self.task.eval().validate(self.hardware.device)
         state.weights = self.task.train().state_dict()
         state.optimisers = [optimiser.state_dict() for optimiser in self.optimisers]
@@ -139,6 +145,13 @@ class Trainer:
         tqdm.write(text)
         with (self.run / "log.jsonl").open("a") as log:
             print(text, file=log)
+
+
+@contextmanager
+def _any_shapes() -> Iterator[None]:
+    """Neither compile nor tune kernels for shapes that come up once."""
+    with torch.compiler.set_stance("force_eager"), torch.backends.cudnn.flags(enabled=True):
+        yield
 
 
 @contextmanager

@@ -11,38 +11,53 @@ from facewright_models.networks.gates import ZeroLinear
 from facewright_models.training.schedule import Training
 
 
-def orthogonalise(matrix: Tensor) -> Tensor:
+def orthogonalise(matrices: Tensor) -> Tensor:
     """Bring all singular values near one, by five Newton-Schulz steps (Jordan et al., 2024)."""
-    if matrix.shape[0] > matrix.shape[1]:
-        return orthogonalise(matrix.T).T
-    matrix = matrix / (matrix.norm() + 1e-12)
+    if matrices.shape[1] > matrices.shape[2]:
+        return orthogonalise(matrices.mT).mT
+    matrices = matrices / (_norms(matrices) + 1e-12)
     for _ in range(5):
-        gram = matrix @ matrix.T
-        polynomial = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
-        matrix = torch.addmm(matrix, polynomial, matrix, beta=3.4445)
-    return matrix
+        gram = matrices @ matrices.mT
+        polynomial = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+        matrices = torch.baddbmm(matrices, polynomial, matrices, beta=3.4445)
+    return matrices
+
+
+def _norms(matrices: Tensor) -> Tensor:
+    norms: Tensor = torch.linalg.matrix_norm(matrices, keepdim=True)
+    return norms
 
 
 class Muon(Optimizer):
-    """Turn each weight matrix by `lr` of its norm, along its orthogonalised momentum."""
+    """Turn each weight matrix by `lr` of its norm, along its orthogonalised momentum.
+
+    Weights of one shape are stacked, since a GPU spends a small matrix's time on starting kernels.
+    """
 
     def __init__(self, weights: Iterable[Tensor], lr: float, dtype: torch.dtype) -> None:
-        super().__init__(weights, {"lr": lr, "momentum": 0.9})
+        alike: dict[torch.Size, list[Tensor]] = {}
+        for weight in weights:
+            alike.setdefault(weight.shape, []).append(weight)
+        groups = [{"params": group} for group in alike.values()]
+        super().__init__(groups, {"lr": lr, "momentum": 0.9})
         self._dtype = dtype
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
-            for weight in group["params"]:
-                state = self.state[weight]
-                if not state:
-                    state["momentum"] = torch.zeros_like(weight)
-                state["momentum"].lerp_(weight.grad, 1 - group["momentum"])
-                ahead = weight.grad.lerp(state["momentum"], group["momentum"])
-                update = orthogonalise(ahead.flatten(1).to(self._dtype)).float().view(weight.shape)
-                norm = weight.norm()
-                weight.sub_(update * (group["lr"] * norm / (update.norm() + 1e-12)))
-                weight.mul_(norm / (weight.norm() + 1e-12))
+            members = group["params"]
+            weights = torch.stack(members).flatten(2)
+            gradients = torch.stack([weight.grad for weight in members]).flatten(2)
+            state = self.state[members[0]]
+            if not state:
+                state["momentum"] = torch.zeros_like(weights)
+            state["momentum"].lerp_(gradients, 1 - group["momentum"])
+            ahead = gradients.lerp(state["momentum"], group["momentum"])
+            update, norms = orthogonalise(ahead.to(self._dtype)).float(), _norms(weights)
+            weights -= update * (group["lr"] * norms / (_norms(update) + 1e-12))
+            weights *= norms / (_norms(weights) + 1e-12)
+            for weight, turned in zip(members, weights, strict=True):
+                weight.copy_(turned.view(weight.shape))
 
 
 def _is_hidden_matrix(layer: nn.Module) -> bool:

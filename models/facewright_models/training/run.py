@@ -13,7 +13,10 @@ from facewright_models.training.hardware import claim_hardware
 from facewright_models.training.loop import Trainer
 from facewright_models.training.weights import load_weights, read_weights
 
-_MAY_CHANGE = {"minutes", "epochs", "steps", "rate", "muon_rate", "checkpoint_minutes", "precision"}
+_MAY_CHANGE = {
+    *("minutes", "epochs", "steps", "rate", "muon_rate"),
+    *("checkpoint_minutes", "precision", "compile"),
+}
 
 
 def train(

@@ -24,6 +24,7 @@ class Training(Config):
     milestones: tuple[float, ...] = ()  # instead, shares of the run at which it is divided by ten
     # auto: 16 bits on a GPU, and on a processor with bfloat16 instructions
     precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    compile: bool = True  # on a GPU: about a minute at the start, for faster steps
     pretrained: bool = True  # start the backbone from its ImageNet weights
     seed: int = 0
     checkpoint_minutes: float = 5.0
