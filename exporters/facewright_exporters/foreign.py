@@ -31,7 +31,7 @@ class ForeignEmbedder(Config):
     scale: PositiveFloat
 
     @classmethod
-    def known(cls, source: str) -> "ForeignEmbedder | None":
+    def known(cls, source: str) -> ForeignEmbedder | None:
         """The supplied description of a repository, or of a file that a folder holds."""
         for path in sorted(KNOWN.glob("*.toml")):
             embedder = cls.model_validate(read_config(str(path)))
@@ -93,5 +93,8 @@ class ForeignEmbedder(Config):
             "model",
             [value("pixels", TensorProto.UINT8, [faces, CROP_SIDE, CROP_SIDE, 3])],
             [value("embeddings", TensorProto.FLOAT, [faces, self.dimensions])],
-            [*graph.initializer, *map(numpy_helper.from_array, constants.values(), constants)],
+            [
+                *graph.initializer,
+                *map(numpy_helper.from_array, constants.values(), constants, strict=True),
+            ],
         )

@@ -23,9 +23,9 @@ def describe(
         "box": [{"x": x, "y": y, "width": x2 - x, "height": y2 - y} for x, y, x2, y2 in boxes],
         "score": found.scores.round(4).tolist(),
         "landmarks": found.landmarks.round(2).tolist(),
-        "pose": [_named(("yaw", "pitch", "roll"), pose) for pose in sighting.poses()],
+        "pose": [_named(("yaw", "pitch", "roll"), pose) for pose in sighting.poses],
         "masked": found.wear_masks.tolist(),
-        "quality": [_quality(*causes) for causes in sighting.qualities()],
+        "quality": [_quality(*causes) for causes in sighting.qualities],
     }
     if probes:
         columns["conditions"] = [probe.conditions for probe in probes]

@@ -95,7 +95,9 @@ def test_labels_follow_the_pixels_through_a_collage():
     face = Detections.of(np.array([[55.0, 50, 145, 150]]), np.ones(1), points)
     extents = np.array([[0, 200, 200, 0, 1]] * 3)
     roles = np.array(["scene", "portrait", "background"])
-    collages = Collages(SceneSet(pixels.ravel(), extents, roles, np.ones(3, int), face), 128)
+    collages = Collages(
+        SceneSet(pixels.ravel(), extents, roles, np.ones(3, int), face), 128, 0, 0.08
+    )
     hits, upright = [], []
     for seed in range(100):
         square, faces = collages.make(0, np.random.default_rng(seed))

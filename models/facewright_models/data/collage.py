@@ -16,14 +16,13 @@ from facewright_models.data.scenes import SceneSet
 SMALLEST_FACE = 5  # pixels; anything less is ignored
 SMALLEST_MASKED = 14  # pixels; a mask drawn on a smaller face would be a blot
 SMALLEST_TURNED = 24  # pixels; a smaller face need not be found sideways or upside down
-ON_THEIR_SIDE = 0.08  # share of squares, for photos that have lost their orientation tag
 MIRRORED = [1, 0, 2, 4, 3]
 _NO_FACES = Detections.of(np.zeros((0, 4)), np.zeros(0))
 
 
 class Collages:
-    def __init__(self, scenes: SceneSet, side: int, masks: float = 0.0) -> None:
-        self.scenes, self.side, self.masks = scenes, side, masks
+    def __init__(self, scenes: SceneSet, side: int, masks: float = 0, turned: float = 0) -> None:
+        self.scenes, self.side, self.masks, self.turned = scenes, side, masks, turned
         self.portraits, self.backgrounds = scenes.rows("portrait"), scenes.rows("background")
 
     def make(self, scene: int, random: Generator) -> tuple[Pixels, Detections]:
@@ -42,7 +41,7 @@ class Collages:
             pixels = degrade(pixels, random, 0.5)
         if random.random() < 0.5:
             pixels, faces = cast(Pixels, cv2.flip(pixels, 1)), _mirrored(faces, self.side)
-        for _ in range(random.integers(1, 4) if random.random() < ON_THEIR_SIDE else 0):
+        for _ in range(random.integers(1, 4) if random.random() < self.turned else 0):
             pixels, faces = np.rot90(pixels), _quarter_turned(faces, self.side)
         return pixels, faces
 

@@ -65,7 +65,7 @@ class ExpressionSet:
     repeats: NDArray[np.int64]  # 0 for the selection split
 
     @classmethod
-    def open(cls, folder: Path) -> "ExpressionSet":
+    def open(cls, folder: Path) -> ExpressionSet:
         crops = np.load(folder / "crops.npy", mmap_mode="r")
         return cls(crops, **np.load(folder / "expressions.npz"))
 

@@ -47,7 +47,7 @@ class FaceSet:
     split: NDArray[np.str_]  # train, selection, calibration or dropped
 
     @classmethod
-    def open(cls, folder: Path) -> "FaceSet":
+    def open(cls, folder: Path) -> FaceSet:
         space = json.loads((folder / "faces.json").read_text())["space"]
         vectors = np.load(folder / "vectors.npy", mmap_mode="r") if space else None
         crops = np.load(folder / "crops.npy", mmap_mode="r")

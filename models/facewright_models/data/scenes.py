@@ -49,7 +49,7 @@ class SceneSet:
     faces: Detections
 
     @classmethod
-    def open(cls, folder: Path) -> "SceneSet":
+    def open(cls, folder: Path) -> SceneSet:
         index = dict(np.load(folder / "scenes.npz"))
         faces = Detections(*(index.pop(field.name) for field in fields(Detections)))
         return cls(np.memmap(folder / "pixels.bin", np.uint8, "r"), faces=faces, **index)

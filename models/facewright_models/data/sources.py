@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 from pydantic import Field
 from tqdm import tqdm
@@ -18,7 +18,6 @@ from facewright_models.data.ages import parse_age, read_column
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".avif", ".tif", ".tiff", ".bmp", ".gif", ".pgm"}
 PHOTOS_PER_PERSON = 5
-T = TypeVar("T")
 
 
 class Source(Config):
@@ -108,7 +107,7 @@ def few_of_each(photos: Sequence[Path], persons: Sequence[str], limit: int) -> l
     return rows[:limit]
 
 
-def map_photos(
+def map_photos[T](
     work: Callable[[Photo], T], paths: Sequence[Path], description: str
 ) -> Iterator[T | None]:
     """`work` on each photo, in order, on all cores. An unreadable one is named and gives None."""

@@ -45,7 +45,7 @@ class Comparison:
         photos: Sequence[Path],
         read: Callable[[Path], bytes] = Path.read_bytes,
         only: Condition | None = None,
-    ) -> "Comparison":
+    ) -> Comparison:
         answers = service.post_each(
             "/identify", photos, read=read, max_faces=1, include="embedding"
         )

@@ -46,11 +46,13 @@ class Wider(Source):
                 np.isin(np.arange(len(truth)) + 1, listed[photo.stem])
                 for photo, truth in zip(photos, truths, strict=True)
             ]
-            marked = list(map(mark, found, truths, counted))
+            marked = list(map(mark, found, truths, counted, strict=True))
             figures[f"{self.name} {level}"] = resampled(partial(_precision, marked), len(photos))
             curves[level] = Curve.thinned(*precision_recall(marked))
             if level == "easy":
-                failures = _most_missed(photos, list(map(_missed, found, truths, counted)))
+                failures = _most_missed(
+                    photos, list(map(_missed, found, truths, counted, strict=True))
+                )
         return Findings(figures, precision_recall=curves, failures=failures)
 
 

@@ -25,7 +25,7 @@ class Figure:
     high: float
 
     @classmethod
-    def of(cls, *shares: float) -> "Figure":
+    def of(cls, *shares: float) -> Figure:
         return cls(*(round(100 * float(share), 3) for share in shares))
 
 
@@ -35,7 +35,7 @@ class Curve:
     y: list[float]
 
     @classmethod
-    def thinned(cls, x: Floats, y: Floats) -> "Curve":
+    def thinned(cls, x: Floats, y: Floats) -> Curve:
         step = len(x) // CURVE_POINTS + 1
         return cls(x[::step].tolist(), y[::step].tolist())
 

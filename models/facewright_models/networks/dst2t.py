@@ -30,7 +30,7 @@ class Dst2tConfig(Config):
     age_dimensions: int = 64
     dimensions: int = 512
 
-    def build(self, pretrained: bool) -> "Dst2t":
+    def build(self, pretrained: bool) -> Dst2t:
         """It has no backbone with ImageNet weights."""
         return Dst2t(self)
 

@@ -3,6 +3,7 @@
 Zeng Jinfang, Feng Linlang, Li Jieyu and Yan Lidan.
 """
 
+from itertools import pairwise, starmap
 from typing import Literal
 
 import timm
@@ -26,7 +27,7 @@ class GsanConfig(Config):
     neck: int = 512  # channels of the map that is flattened
     dimensions: int = 512
 
-    def build(self, pretrained: bool) -> "Gsan":
+    def build(self, pretrained: bool) -> Gsan:
         return Gsan(self, pretrained)
 
 
@@ -48,7 +49,7 @@ class GraphStructureAttention(nn.Module):
         super().__init__()
         widths = [channels, *[channels // reduction] * (layers - 1)]
         self.norm = nn.LayerNorm(channels)
-        self.layers = nn.ModuleList(map(nn.Linear, widths, widths[1:]))
+        self.layers = nn.ModuleList(starmap(nn.Linear, pairwise(widths)))
         self.layers.append(ZeroLinear(widths[-1], channels))
         self.register_buffer("adjacency", row_adjacency(rows))
 

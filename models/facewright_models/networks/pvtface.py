@@ -40,7 +40,7 @@ class PvtFaceConfig(Config):
             raise ValueError("give widths, depths, heads, mlp_ratios and reductions equal lengths")
         return self
 
-    def build(self, pretrained: bool) -> "PvtFace":
+    def build(self, pretrained: bool) -> PvtFace:
         return PvtFace(self, pretrained)
 
 

@@ -25,6 +25,7 @@ class DetectorRecipe(Recipe):
     network: RetinaFaceConfig = RetinaFaceConfig()
     side: Annotated[int, Field(ge=64, multiple_of=STRIDE)] = 640  # of the training squares
     masks: float = 0.1  # share of bare faces that get a drawn mask
+    turned: float = 0.0  # share of squares on their side or upside down, which takes long to learn
     soft_nms: bool = True  # in the figures that a run logs; the service always uses it
 
     def build_network(self, pretrained: bool = False) -> RetinaFace:
@@ -37,7 +38,8 @@ class DetectorRecipe(Recipe):
 class DetectorTask(Task):
     def __init__(self, recipe: DetectorRecipe, scenes: SceneSet, pretrained: bool) -> None:
         super().__init__()
-        self.scenes, self.collages = scenes, Collages(scenes, recipe.side, recipe.masks)
+        self.scenes = scenes
+        self.collages = Collages(scenes, recipe.side, recipe.masks, recipe.turned)
         self.pool = scenes.rows("scene")
         if not len(self.pool):
             raise InputError("no_scenes", 'A detector needs a source with role = "scene".')
@@ -83,9 +85,11 @@ class DetectorTask(Task):
         figures = {}
         for size in (32, 16, 8):
             counted = [(truth.scores > 0) & (truth.sizes >= size) for truth in truths]
-            marked = map(mark, found, [truth.boxes for truth in truths], counted)
+            marked = map(mark, found, [truth.boxes for truth in truths], counted, strict=True)
             figures[f"ap_over_{size}px"] = 100 * average_precision(list(marked))
-        ours, truth = map(Detections.join, zip(*map(_large_faces, found, truths), strict=True))
+        ours, truth = map(
+            Detections.join, zip(*map(_large_faces, found, truths, strict=True), strict=True)
+        )
         errors = np.linalg.norm(ours.landmarks - truth.landmarks, axis=2).mean(1) / truth.sizes
         shares = {
             "landmark_error": errors[np.isfinite(errors)],

@@ -42,7 +42,7 @@ class Checkpoint:
         partial.replace(run / FILE)
 
     @classmethod
-    def load(cls, run: Path) -> "Checkpoint":
+    def load(cls, run: Path) -> Checkpoint:
         if not (run / FILE).is_file():
             raise InputError(
                 "no_checkpoint", f"{run} has no {FILE}. Give a folder that train wrote."

@@ -116,7 +116,7 @@ async def _parts(request: Request) -> list[tuple[str, str | UploadFile]]:
         raise InputError("invalid_form", "The upload was cut short. Send it again.") from None
 
 
-async def _body(request: Request, deadline: asyncio.Timeout) -> AsyncGenerator[bytes, None]:
+async def _body(request: Request, deadline: asyncio.Timeout) -> AsyncGenerator[bytes]:
     too_large = LimitError(
         "request_too_large", f"The request is over {MAX_REQUEST_BYTES >> 20} MB. Send less at once."
     )

@@ -77,7 +77,7 @@ def enroll(
     text = form.texts.get("metadata")
     try:
         metadata = checked_metadata(json.loads(text)) if text else None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise InputError(
             "invalid_metadata", 'metadata is not JSON. Send an object, such as {"team": "sales"}.'
         ) from None

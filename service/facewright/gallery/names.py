@@ -47,7 +47,7 @@ def checked_metadata(metadata: object) -> dict[str, Any]:
         raise invalid
     try:
         encoded = json.dumps(dict(metadata), ensure_ascii=False, allow_nan=False).encode()
-    except (TypeError, ValueError, RecursionError):
+    except TypeError, ValueError, RecursionError:
         raise invalid from None
     if len(encoded) > MAX_METADATA_BYTES:
         raise LimitError("metadata_too_large", f"Keep metadata under {MAX_METADATA_BYTES:,} bytes.")

@@ -96,7 +96,7 @@ class Models:
         self._embedders["auto"] = Embedder(self.standard, blends)
 
     @classmethod
-    def load(cls, folder: Path | None = None, device: Device = "cpu", threads: int = 1) -> "Models":
+    def load(cls, folder: Path | None = None, device: Device = "cpu", threads: int = 1) -> Models:
         if device != "auto":
             return cls(folder, device, threads)
         try:

@@ -28,12 +28,12 @@ class Probe:
 def make_probes(sighting: Sighting, embedder: Embedder) -> list[Probe]:
     embeddings, conditions, reasons = sighting.run(embedder.model), [], []
     for face, size in enumerate(sighting.faces.sizes.tolist()):
-        _, sharpness, brightness = sighting.qualities()[face]
+        _, sharpness, brightness = sighting.qualities[face]
         applies: dict[Condition, bool] = {
             "masked": sighting.faces.wear_masks[face],
             "child": is_child(embeddings[face], embedder.model.child_probe),
             "blurred": size < HARD_SIZE or sharpness < HARD_SHARPNESS,
-            "side-on": abs(sighting.poses()[face][0]) > HARD_YAW,
+            "side-on": abs(sighting.poses[face][0]) > HARD_YAW,
         }
         conditions.append(tuple(name for name, holds in applies.items() if holds))
         reasons.append(_too_poor(size, sharpness, brightness))
@@ -41,7 +41,7 @@ def make_probes(sighting: Sighting, embedder: Embedder) -> list[Probe]:
         if len(rows := np.flatnonzero([blend.condition in held for held in conditions])):
             opinions = sighting.only(rows).run(specialist)
             embeddings[rows] = mix(embeddings[rows], opinions, blend.share)
-    return list(map(Probe, embeddings, conditions, reasons))
+    return list(map(Probe, embeddings, conditions, reasons, strict=True))
 
 
 def mix(embeddings: Floats, others: Floats, share: float) -> Floats:

@@ -52,7 +52,7 @@ class Photo:
             self._reductions = (8, 4, 2) if scalable else ()
             try:  # Pillow turns a TIFF upright itself
                 tags = {} if self._header.format == "TIFF" else self._header.getexif()
-            except (SyntaxError, struct.error):  # the tags are damaged; the pixels may not be
+            except SyntaxError, struct.error:  # the tags are damaged; the pixels may not be
                 tags, self._header = {}, None
             orientation = tags.get(ExifTags.Base.Orientation, 1)
             self._turn = _UPRIGHT.get(orientation)

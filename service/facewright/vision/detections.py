@@ -21,7 +21,7 @@ class Detections:
     masked: Floats  # N: the chance that a mask covers the mouth and nose
 
     @classmethod
-    def of(cls, boxes: Floats, scores: Floats, landmarks: Floats | None = None) -> "Detections":
+    def of(cls, boxes: Floats, scores: Floats, landmarks: Floats | None = None) -> Detections:
         """Bare faces. Landmarks that are not given are NaN."""
         landmarks = np.full((len(boxes), 5, 2), np.nan) if landmarks is None else landmarks
         return cls(boxes, scores, landmarks, np.zeros(len(boxes)))
@@ -29,11 +29,11 @@ class Detections:
     def __len__(self) -> int:
         return len(self.scores)
 
-    def __getitem__(self, rows: slice | NDArray[Any]) -> "Detections":
+    def __getitem__(self, rows: slice | NDArray[Any]) -> Detections:
         return Detections(*(array[rows] for array in vars(self).values()))
 
     @classmethod
-    def join(cls, parts: Sequence["Detections"]) -> "Detections":
+    def join(cls, parts: Sequence[Detections]) -> Detections:
         columns = zip(*(vars(part).values() for part in parts), strict=True)
         return cls(*map(np.concatenate, columns))
 
@@ -46,12 +46,12 @@ class Detections:
     def wear_masks(self) -> NDArray[np.bool_]:
         return self.masked >= 0.5
 
-    def moved(self, scale: float | Floats = 1.0, shift: float | Floats = 0.0) -> "Detections":
+    def moved(self, scale: float | Floats = 1.0, shift: float | Floats = 0.0) -> Detections:
         """Scale, then shift; each is a number or an (x, y) pair."""
         corners = self.boxes.reshape(-1, 2, 2) * scale + shift
         return replace(self, boxes=corners.reshape(-1, 4), landmarks=self.landmarks * scale + shift)
 
-    def clipped(self, width: int, height: int) -> "Detections":
+    def clipped(self, width: int, height: int) -> Detections:
         return replace(self, boxes=self.boxes.clip(0, np.array([width, height, width, height])))
 
     def prominence(self, width: int, height: int) -> Floats:

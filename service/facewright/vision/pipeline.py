@@ -1,7 +1,8 @@
 """One photo's way through the models: faces, then crops, embeddings and expressions."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,9 +37,6 @@ class Sighting:
     faces: Detections
     scale: float  # at which the photo was decoded to find them
     aligned: bool = False  # the photo is itself the crop
-    # Not a cached_property, which in Python 3.11 takes one lock for all requests.
-    _qualities: list[tuple[float, float, float]] = field(default_factory=list, init=False)
-    _poses: list[list[float]] = field(default_factory=list, init=False)
 
     @classmethod
     def detect(
@@ -47,7 +45,7 @@ class Sighting:
         detector: Model,
         min_score: float = DEFAULT_MIN_SCORE,
         min_face: float | None = None,
-    ) -> "Sighting":
+    ) -> Sighting:
         frame = np.array([photo.width, photo.height])
         scale = min(frame.max().clip(LEAST_SIDE, DEFAULT_SIDE) / frame.max(), MAX_ENLARGEMENT)
         if min_face:
@@ -66,14 +64,14 @@ class Sighting:
         return cls(photo, faces[order], HEADROOM * scale)
 
     @classmethod
-    def whole(cls, photo: Photo, detector: Model) -> "Sighting":
+    def whole(cls, photo: Photo, detector: Model) -> Sighting:
         scale = min(1.0, DEFAULT_SIDE / max(photo.width, photo.height))
         unit = Detections.of(np.array([[0.0, 0, 1, 1]]), np.ones(1), ARCFACE_TEMPLATE[None])
         seen = find_faces(detector, photo.pixels(scale), CROP_SCAN_SIDE, 0.1)
         unit.masked[:] = seen.masked[:1].sum()
         return cls(photo, unit.moved(np.array([photo.width, photo.height], float)), scale, True)
 
-    def only(self, rows: slice | NDArray[np.intp]) -> "Sighting":
+    def only(self, rows: slice | NDArray[np.intp]) -> Sighting:
         return replace(self, faces=self.faces[rows])
 
     def crop(self, face: int, template: Floats, side: int, detail: float = 1.0) -> Pixels:
@@ -97,13 +95,13 @@ class Sighting:
         rows = [model(np.stack([self.crop_for(model, i) for i in batch]))[0] for batch in batches]
         return np.concatenate(rows) if rows else np.zeros((0, 0), np.float32)
 
+    @cached_property
     def poses(self) -> list[list[float]]:
-        self._poses[:] = self._poses or estimate_poses(self.faces.landmarks).round(1).tolist()
-        return self._poses
+        return estimate_poses(self.faces.landmarks).round(1).tolist()
 
+    @cached_property
     def qualities(self) -> list[tuple[float, float, float]]:
-        self._qualities[:] = self._qualities or [
+        return [
             quality.assess(self.crop(face, _INNER_FACE, quality.PATCH_SIDE), size)
             for face, size in enumerate(self.faces.sizes.tolist())
         ]
-        return self._qualities
