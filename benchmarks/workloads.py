@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from facewright_models.data.sources import list_photos
+from facewright.folders import list_photos
 
 PHONE_PIXELS = 12_000_000
 SENSOR_NOISE = 3  # grey levels; without it an enlarged photo is far cheaper to decode

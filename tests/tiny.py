@@ -25,7 +25,6 @@ DATA = {
 }
 FROM_NAMES = [
     "teacher_weight=0",
-    "guide_weight=0",
     "arcface_weight=1",
     "arcface_scale=8",
     "training.rate=0.03",

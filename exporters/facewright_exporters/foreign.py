@@ -1,11 +1,12 @@
 """Other people's embedders, made to take bytes and give unit vectors as ours do."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
+from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from pydantic import PositiveFloat, PositiveInt
 
@@ -69,7 +70,7 @@ class ForeignEmbedder(Config):
     def _wrap(self, graph: onnx.GraphProto, crops: str, faces: int | str) -> onnx.GraphProto:
         """With operators that read the same in every operator set, since the file has its own."""
         node, vectors = helper.make_node, graph.output[0].name
-        constants = {
+        constants: dict[str, NDArray[Any]] = {
             "order": np.array([0, 1, 2] if self.channels == "rgb" else [2, 1, 0]),
             "mean": np.array(self.mean, np.float32),
             "scale": np.array(self.scale, np.float32),

@@ -9,7 +9,6 @@ from facewright_models.config import read_config
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("action", choices=["add"])
     parser.add_argument("source", help="a folder, or a repository such as fal/AuraFace-v1")
     parser.add_argument("--weights", type=Path, required=True, help="a folder for serve --weights")
     parser.add_argument("--people", type=Path, help="a folder for each person, to calibrate on")

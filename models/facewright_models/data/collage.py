@@ -41,8 +41,10 @@ class Collages:
             pixels = degrade(pixels, random, 0.5)
         if random.random() < 0.5:
             pixels, faces = cast(Pixels, cv2.flip(pixels, 1)), _mirrored(faces, self.side)
-        for _ in range(random.integers(1, 4) if random.random() < self.turned else 0):
-            pixels, faces = np.rot90(pixels), _quarter_turned(faces, self.side)
+        if random.random() < self.turned:
+            turns = int(random.integers(1, 4))
+            faces = replace(faces, scores=faces.scores * (faces.sizes >= SMALLEST_TURNED))
+            pixels, faces = np.rot90(pixels, turns), faces.turned(turns, self.side, self.side)
         return pixels, faces
 
     def _mask(
@@ -130,17 +132,6 @@ def _mirrored(faces: Detections, side: int) -> Detections:
     return replace(
         faces, boxes=flipped.boxes[:, [2, 1, 0, 3]], landmarks=flipped.landmarks[:, MIRRORED]
     )
-
-
-def _quarter_turned(faces: Detections, side: int) -> Detections:
-    """Anticlockwise. The landmarks keep their order, and so tell which way is up."""
-    swapped = replace(
-        faces,
-        boxes=faces.boxes[:, [1, 2, 3, 0]],
-        landmarks=faces.landmarks[..., ::-1],
-        scores=faces.scores * (faces.sizes >= SMALLEST_TURNED),
-    )
-    return swapped.moved(np.array([1.0, -1.0]), np.array([0.0, side]))
 
 
 def _visible(faces: Detections, side: int) -> Detections:

@@ -17,7 +17,7 @@ from PIL import Image
 from tqdm import tqdm
 
 from facewright.errors import InputError
-from facewright.runtime.devices import usable_cores
+from facewright.runtime.cores import usable_cores
 from facewright.vision.detections import Pixels
 from facewright_models.data.scenes import SceneSet
 

@@ -11,12 +11,12 @@ from pydantic import Field
 from tqdm import tqdm
 
 from facewright.errors import InputError
-from facewright.runtime.devices import usable_cores
+from facewright.folders import list_photos
+from facewright.runtime.cores import usable_cores
 from facewright.vision.decode import Photo
 from facewright_models.config import Config
 from facewright_models.data.ages import parse_age, read_column
 
-SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".avif", ".tif", ".tiff", ".bmp", ".gif", ".pgm"}
 PHOTOS_PER_PERSON = 5
 
 
@@ -71,19 +71,6 @@ class PeopleSource(AgedSource):
             return name and f"{self.name}/{name}"
 
         return [(photo, person(photo)) for photo in self.photos(root)]
-
-
-def list_photos(folder: Path) -> list[Path]:
-    """Every photo under a folder, in a fixed order, without hidden files."""
-    photos = sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in SUFFIXES
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
-    if not photos:
-        raise InputError("no_photos", f"There are no photos under {folder}. Check the path.")
-    return photos
 
 
 def lot(key: str) -> float:

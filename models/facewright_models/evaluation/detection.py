@@ -9,8 +9,8 @@ from typing import ClassVar, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from facewright.defaults import DEFAULT_MIN_SCORE
 from facewright.vision.detections import Detections, Floats, overlaps
-from facewright.vision.pipeline import DEFAULT_MIN_SCORE
 from facewright_models.data.annotations import read_voc, read_wider, read_wider_field
 from facewright_models.data.sources import Source
 from facewright_models.evaluation.findings import Curve, Failure, Findings, resampled, share, worst

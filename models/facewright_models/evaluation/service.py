@@ -16,7 +16,7 @@ import numpy as np
 from tqdm import tqdm
 
 from facewright.errors import SetupError
-from facewright.runtime.devices import usable_cores
+from facewright.runtime.cores import usable_cores
 from facewright.vision.detections import Detections
 
 
@@ -84,7 +84,7 @@ def _address(process: subprocess.Popen[str]) -> str:
     assert process.stderr
     lines = []
     for line in process.stderr:
-        if ready := re.match(r"Ready on \w+ at (\S+)", line):
+        if ready := re.search(r'Ready on \w+ at ([^\s"]+)', line):
             threading.Thread(
                 target=sys.stderr.writelines, args=[process.stderr], daemon=True
             ).start()

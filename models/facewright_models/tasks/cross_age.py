@@ -41,7 +41,7 @@ class CrossAgeTask(EmbedderTask):
         crops, batch = self.lesson(batch)
         embeddings, age_part = self.network(crops, with_age=True)
         ages, age_loss = self.age_head(age_part, batch["years"])
-        losses = self.identity_losses(embeddings, crops, batch)
+        losses = self.identity_losses(embeddings, batch)
         losses["age"] = recipe.age_weight * age_loss
         if recipe.information_weight:
             identities = embeddings * embeddings.shape[1] ** 0.5  # unit spread, as the ages have

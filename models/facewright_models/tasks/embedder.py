@@ -1,7 +1,7 @@
 """An embedder learns from a teacher's vectors, from names with ArcFace, or from both."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self, cast
+from typing import Annotated, Literal, Self
 
 import numpy as np
 import torch
@@ -19,10 +19,9 @@ from facewright_models.data.masks import draw_mask
 from facewright_models.data.targets import age_filter, person_means
 from facewright_models.evaluation.metrics import pair_similarities
 from facewright_models.losses import ArcFace
-from facewright_models.networks.dst2t import Dst2t, Dst2tConfig
+from facewright_models.networks.dst2t import Dst2tConfig
 from facewright_models.networks.gsan import GsanConfig
-from facewright_models.networks.guide import Guide
-from facewright_models.networks.pvtface import PvtFace, PvtFaceConfig
+from facewright_models.networks.pvtface import PvtFaceConfig
 from facewright_models.networks.teacher import Teacher
 from facewright_models.tasks.task import Batch, Draw, Recipe, Task, channels_first
 
@@ -39,12 +38,10 @@ class Embedding(Recipe):
     relation_weight: float = 8.0
     # How far a named face's target moves to its person's mean, which holds less of pose and light.
     person_pull: float = 0.4
-    age_kept: float = (
-        0.3  # of the teacher's age directions: enough to tell that a face is a child's
-    )
+    # The share of the teacher's age directions that is kept: enough to tell a child's face.
+    age_kept: float = 0.3
     # Share of each batch that is made up from its real faces, and labelled by the teacher at once.
     invented: Annotated[float, Field(ge=0, lt=1)] = 0.0
-    guide_weight: float = 0.0  # on imitating the inner map of the bundled standard embedder
     arcface_weight: float = 0.0
     arcface_scale: float = 33.0
     arcface_margin: float = 0.5
@@ -60,8 +57,6 @@ class Embedding(Recipe):
             raise ValueError("set teacher_weight, arcface_weight or both")
         if self.invented and not self.teacher_weight:
             raise ValueError("invented faces need a teacher_weight")
-        if self.guide_weight and isinstance(self.network, GsanConfig):
-            raise ValueError("guide_weight is for the masked and cross-age embedders")
         return self
 
     @property
@@ -118,8 +113,6 @@ class EmbedderTask(Task):
             "template": ARCFACE_TEMPLATE.tolist(),
         }
         self.network = recipe.build_network(pretrained)
-        if recipe.guide_weight:
-            self.guide = Guide(cast(Dst2t | PvtFace, self.network))
         if recipe.arcface_weight:
             self.arcface = ArcFace(
                 len(people),
@@ -174,17 +167,15 @@ class EmbedderTask(Task):
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         crops, batch = self.lesson(batch)
-        return self.identity_losses(self.network(crops), crops, batch)
+        return self.identity_losses(self.network(crops), batch)
 
-    def identity_losses(self, embeddings: Tensor, crops: Tensor, batch: Batch) -> dict[str, Tensor]:
+    def identity_losses(self, embeddings: Tensor, batch: Batch) -> dict[str, Tensor]:
         losses = {}
         if weight := self.recipe.teacher_weight:
             targets = batch["targets"]
             losses["teacher"] = weight * (1 - (embeddings * targets).sum(1)).mean()
             relations = (embeddings @ embeddings.T - targets @ targets.T).float().square().mean()
             losses["relations"] = weight * self.recipe.relation_weight * relations
-        if weight := self.recipe.guide_weight:
-            losses["guide"] = weight * self.guide(crops)
         if weight := self.recipe.arcface_weight:
             losses["arcface"] = weight * self.arcface(embeddings, batch["people"])
         return losses
