@@ -1,13 +1,16 @@
 import uuid
+from contextlib import closing
 
 import pytest
 
 import tiny
 from facewright.cli.main import main
 from facewright.engine import Facewright
+from facewright.gallery.galleries import Galleries
 from facewright.settings import Settings
 from facewright_models.calibration import curves
 from facewright_models.evaluation.service import running_service
+from programs import Postgres
 
 
 @pytest.fixture(scope="session")
@@ -27,6 +30,25 @@ def http():
 def gallery():
     """A gallery name that no other test uses."""
     return uuid.uuid4().hex
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with closing(Postgres()) as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def store(request, tmp_path):
+    """The folder and the URL of an empty store, on each back end."""
+    wanted = request.param == "postgres"
+    return tmp_path / "data", request.getfixturevalue("postgres").new_url() if wanted else None
+
+
+@pytest.fixture
+def galleries(store):
+    with closing(Galleries(*store)) as galleries:
+        yield galleries
 
 
 @pytest.fixture

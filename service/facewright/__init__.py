@@ -1,4 +1,4 @@
 """Facewright: self-hosted face detection, recognition and expression reading.
 
-`facewright.engine.Facewright` is the way in for Python callers.
+Python callers use `facewright.engine.Facewright` in process, or `facewright.client.Client`.
 """

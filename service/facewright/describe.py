@@ -1,11 +1,13 @@
 """From a sighting's arrays to the faces that a caller sees."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
+from facewright.results import Face
 from facewright.runtime.manifest import EXPRESSIONS
 from facewright.runtime.model import Model
-from facewright.vision.conditions import Probe
+from facewright.vision.conditions import Probe, too_poor
 from facewright.vision.pipeline import Sighting
 
 
@@ -25,6 +27,7 @@ def describe(
         "landmarks": found.landmarks.round(2).tolist(),
         "pose": [_named(("yaw", "pitch", "roll"), pose) for pose in sighting.poses],
         "masked": found.wear_masks.tolist(),
+        "mask_score": found.masked.round(4).tolist(),
         "quality": [_quality(*causes) for causes in sighting.qualities],
     }
     if probes:
@@ -37,6 +40,12 @@ def describe(
         columns["expression_reliable"] = (~found.wear_masks).tolist()
         columns["probabilities"] = [_named(EXPRESSIONS, row) for row in shares.tolist()]
     return [dict(zip(columns, face, strict=True)) for face in zip(*columns.values(), strict=True)]
+
+
+def why_too_poor(face: Face) -> str | None:
+    """Why a face that was described cannot be judged."""
+    size = math.sqrt(face.box.width * face.box.height)
+    return too_poor(size, face.quality.sharpness, face.quality.brightness)
 
 
 def _named(names: Sequence[str], values: Sequence[float]) -> dict[str, float]:

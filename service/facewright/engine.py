@@ -1,23 +1,33 @@
 """`Facewright`: the synchronous object that every interface calls."""
 
-from collections.abc import Collection, Mapping, Sequence
-from pathlib import Path
+import hashlib
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
+from facewright.defaults import MAX_ENROLL_PHOTOS
 from facewright.describe import describe
+from facewright.duplicates import find_duplicates
 from facewright.errors import InputError, LimitError
+from facewright.gallery.edits import NewFace, as_jpeg
 from facewright.gallery.galleries import Galleries
-from facewright.gallery.names import checked_metadata, gallery_name, person_name
-from facewright.gallery.neighbours import SHORTLIST, nearest_persons
-from facewright.gallery.records import NewFace, check_dimensions
-from facewright.matching import Judge
+from facewright.gallery.names import checked_metadata, checked_source, gallery_name, person_name
+from facewright.gallery.neighbours import SHORTLIST, Neighbour, nearest_persons
+from facewright.gallery.records import check_dimensions
+from facewright.gallery.reembedding import reembed
+from facewright.gallery.vectors import pack
+from facewright.images import Image, as_file, as_many, as_picture
+from facewright.matching import Judge, search_rate
 from facewright.options import (
-    IDENTIFY_RATE,
     VERIFY_RATE,
     DetectOptions,
+    DuplicateOptions,
     EnrollOptions,
+    GalleryOptions,
     IdentifyOptions,
     MatchOptions,
     PhotoOptions,
@@ -25,6 +35,7 @@ from facewright.options import (
 )
 from facewright.results import (
     Detected,
+    DuplicatePage,
     Enrolled,
     EnrolledFace,
     Face,
@@ -38,13 +49,13 @@ from facewright.results import (
 from facewright.runtime.model import Models
 from facewright.settings import Settings
 from facewright.subject import Subject, choose_subject
-from facewright.vision.align import ARCFACE_TEMPLATE, CROP_SIDE
-from facewright.vision.conditions import Probe, make_probes
+from facewright.vision.budget import Budget
+from facewright.vision.conditions import Probe, embed_stored, make_probes
 from facewright.vision.decode import Photo
 from facewright.vision.pipeline import Sighting
 
-Image = bytes | str | Path  # a file's bytes, or its path
-MAX_ENROLL_PHOTOS = 100
+# N×D embeddings to the faces nearest each, and the false-accept rate for each pair.
+type _Search = Callable[[NDArray[Any]], tuple[list[list[Neighbour]], float]]
 
 
 class Facewright:
@@ -53,10 +64,11 @@ class Facewright:
     def __init__(self, settings: Settings | None = None) -> None:
         settings = settings or Settings()
         self._models = Models.load(settings.weights, settings.device, settings.threads)
+        self._decoding = Budget(settings.decoding_megabytes * 2**20 // settings.workers)
         standard = self._models.standard.manifest
         self.device = self._models.detector.device
         self.space = standard.space or standard.sha256
-        self.galleries = Galleries(settings.data_dir)
+        self.galleries = Galleries.of(settings)
 
     def close(self) -> None:
         self.galleries.close()
@@ -85,35 +97,29 @@ class Facewright:
 
     def identify(self, image: Image, options: IdentifyOptions = IdentifyOptions()) -> Identified:
         """Name each face in the photo, or say that it is nobody enrolled."""
-        sighting = self._sight(image, "image", options).only(slice(options.max_faces))
-        probes = make_probes(sighting, self._models.embedder(options.embedder))
-        embeddings = np.array([probe.embedding for probe in probes])
-        ranked, enrolled = self.galleries.search(
-            options.gallery, self.space, embeddings, options.top_k
-        )
-        rate = (options.false_accept_rate or IDENTIFY_RATE) / max(enrolled, 1)
-        judge = self._judge(options, min(rate, VERIFY_RATE))
-        lowest, faces = judge.threshold(), []
-        extrapolated = lowest.extrapolated
-        described = self._describe(sighting, probes, options.include)
-        for face, probe, near in zip(described, probes, ranked, strict=True):
-            verdict = judge.decide(probe, [(n.similarity, n.conditions) for n in near[:SHORTLIST]])
-            extrapolated |= verdict.threshold.extrapolated
-            faces.append(
-                IdentifiedFace(
-                    **face,
-                    match=near[verdict.row].candidate() if verdict.match else None,
-                    reason=probe.reason,
-                    threshold=verdict.threshold.similarity,
-                    candidates=nearest_persons(near, options.top_k),
-                )
-            )
-        return Identified(
-            **self._frame(sighting, options.include),
-            threshold=lowest.similarity,
-            extrapolated=extrapolated,
-            faces=faces,
-        )
+
+        def search(embeddings: NDArray[Any]) -> tuple[list[list[Neighbour]], float]:
+            top_k = options.top_k
+            ranked, gallery = self.galleries.search(options.gallery, self.space, embeddings, top_k)
+            return ranked, search_rate(options, gallery)
+
+        return self._identify(image, options, search)
+
+    def compare(
+        self,
+        image: Image,
+        embedding: Sequence[float],
+        conditions: Sequence[str] = (),
+        options: IdentifyOptions = IdentifyOptions(),
+    ) -> Identified:
+        """As `identify`, against one nameless face from `embed`, at `verify`'s rate."""
+
+        def search(embeddings: NDArray[Any]) -> tuple[list[list[Neighbour]], float]:
+            similarities = [float(np.clip(other @ embedding, -1, 1)) for other in embeddings]
+            ranked = [[Neighbour(value, tuple(conditions), "", {})] for value in similarities]
+            return ranked, options.false_accept_rate or VERIFY_RATE
+
+        return self._identify(image, options, search)
 
     def verify(
         self,
@@ -159,76 +165,145 @@ class Facewright:
         options: EnrollOptions = EnrollOptions(),
         *,
         metadata: Mapping[str, Any] | None = None,
+        sources: str | Sequence[str] = (),
     ) -> Enrolled:
         """Store each usable photo's main face. They are on disk when this returns."""
-        images = [images] if isinstance(images, bytes | str | Path) else images
+        photos = as_many(images)
         person, gallery = person_name(person), gallery_name(options.gallery)
         metadata = None if metadata is None else checked_metadata(metadata)
-        if not images:
-            raise InputError("missing_field", "Send at least one image.")
-        if len(images) > MAX_ENROLL_PHOTOS:
-            raise LimitError("too_many_photos", f"Send at most {MAX_ENROLL_PHOTOS} photos at once.")
-        accepted, records, rejected = [], [], []
-        for index, image in enumerate(images):
-            name = "image" if len(images) == 1 else f"image[{index}]"
+        references = _one_source_each(sources, len(photos))
+        model = self._models.embedder(options.embedder).label
+        accepted, new, rejected = [], [], []
+        for index, (image, source) in enumerate(zip(photos, references, strict=True)):
+            name = "image" if len(photos) == 1 else f"image[{index}]"
             try:
-                subject = self._subject(image, name, options, options.box, refuse_rivals=True)
+                file = as_file(image)
+                subject = self._subject(file, name, options, options.box, enrolling=True)
                 if subject.reason:
                     raise InputError("poor_face", f"{subject.reason} Send a clearer photo.")
             except InputError as error:
-                if len(images) == 1:
+                if len(photos) == 1:
                     raise
                 rejected.append(Rejection(index=index, code=error.code, reason=error.message))
                 continue
             accepted.append((index, subject.face))
-            crop = subject.sighting.crop(0, ARCFACE_TEMPLATE, CROP_SIDE)
-            records.append(NewFace(subject.probe.embedding, crop, subject.probe.conditions))
-        if not records:
+            assert subject.crop is not None
+            probe, crop, digest = subject.probe, as_jpeg(subject.crop), digest_of(file, options.box)
+            new.append(
+                NewFace(
+                    person, pack(probe.embedding), model, crop, probe.conditions, source, digest
+                )
+            )
+        if not new:
             raise InputError(rejected[0].code, " ".join(photo.reason for photo in rejected))
-        model = self._models.embedder(options.embedder).label
-        ids = self.galleries.enroll(gallery, person, metadata, records, self.space, model)
+        stored = self.galleries.enroll(gallery, new, self.space, metadata)
         enrolled = [
-            EnrolledFace(id=id_, index=index, face=face)
-            for id_, (index, face) in zip(ids, accepted, strict=True)
+            EnrolledFace(id=id_, index=index, already_stored=not is_new, face=face)
+            for (id_, is_new), (index, face) in zip(stored, accepted, strict=True)
         ]
         return Enrolled(person=person, enrolled=enrolled, rejected=rejected)
 
-    def _detect(self, image: Image, options: DetectOptions, include: Collection[str]) -> Detected:
-        sighting = self._sight(image, "image", options).only(slice(options.max_faces))
-        probes = []
-        if "embedding" in include:
-            probes = make_probes(sighting, self._models.embedder(options.embedder))
-        faces = [Face(**face) for face in self._describe(sighting, probes, include)]
-        return Detected(**self._frame(sighting, include), faces=faces)
+    def duplicates(
+        self, gallery: str, options: DuplicateOptions = DuplicateOptions()
+    ) -> DuplicatePage:
+        """Pairs of persons who seem to be one, from a page of the gallery's faces."""
+        embedder = self._models.standard.manifest
+        return find_duplicates(self.galleries.database, gallery, self.space, embedder, options)
 
-    def _sight(self, image: Image, name: str, options: PhotoOptions) -> Sighting:
-        photo = Photo(image if isinstance(image, bytes) else Path(image).read_bytes(), name)
-        if options.aligned:
-            return Sighting.whole(photo, self._models.detector)
-        return Sighting.detect(photo, self._models.detector, options.min_score, options.min_face)
+    def reembed(self, gallery: str, progress: Callable[[int], object] = int) -> int:
+        """Embed a gallery's crops with this engine's model. A second call resumes the first."""
+        embedder = self._models.embedder("auto")
+        embed = partial(embed_stored, embedder)
+        return reembed(
+            self.galleries.database, gallery, self.space, embedder.label, embed, progress
+        )
+
+    def _detect(self, image: Image, options: DetectOptions, include: Collection[str]) -> Detected:
+        frame, faces, _ = self._read(image, options, include, "embedding" in include)
+        return Detected(**frame, faces=[Face(**face) for face in faces])
+
+    def _identify(self, image: Image, options: IdentifyOptions, search: _Search) -> Identified:
+        frame, described, probes = self._read(image, options, options.include, True)
+        ranked, rate = search(np.array([probe.embedding for probe in probes]))
+        judge = self._judge(options, rate)
+        lowest, faces = judge.threshold(), []
+        extrapolated = lowest.extrapolated
+        for face, probe, near in zip(described, probes, ranked, strict=True):
+            verdict = judge.decide(probe, [(n.similarity, n.conditions) for n in near[:SHORTLIST]])
+            extrapolated |= verdict.threshold.extrapolated
+            faces.append(
+                IdentifiedFace(
+                    **face,
+                    match=near[verdict.row].candidate() if verdict.match else None,
+                    reason=probe.reason,
+                    threshold=verdict.threshold.similarity,
+                    candidates=nearest_persons(near, options.top_k),
+                )
+            )
+        return Identified(
+            **frame, threshold=lowest.similarity, extrapolated=extrapolated, faces=faces
+        )
+
+    def _read(
+        self, image: Image, options: DetectOptions, include: Collection[str], embed: bool
+    ) -> tuple[dict[str, Any], list[dict[str, Any]], list[Probe]]:
+        """The fields of the frame and of each face, and if wanted each face's probe."""
+        expressions = self._models.expression if "expression" in include else None
+        with self._sight(image, "image", options) as sighting:
+            sighting = sighting.only(slice(options.max_faces))
+            probes = make_probes(sighting, self._models.embedder(options.embedder)) if embed else []
+            faces = describe(sighting, probes, "embedding" in include, expressions)
+        photo, space = sighting.photo, self.space if "embedding" in include else None
+        return {"width": photo.width, "height": photo.height, "space": space}, faces, probes
 
     def _subject(
         self,
         image: Image,
         name: str,
-        options: PhotoOptions,
+        options: GalleryOptions,
         box: list[float] | None,
-        refuse_rivals: bool = False,
+        enrolling: bool = False,
     ) -> Subject:
         embedder = self._models.embedder(options.embedder)
-        return choose_subject(self._sight(image, name, options), embedder, box, refuse_rivals)
+        with self._sight(image, name, options) as sighting:
+            return choose_subject(sighting, embedder, box, enrolling)
 
-    def _describe(
-        self, sighting: Sighting, probes: Sequence[Probe], include: Collection[str]
-    ) -> list[dict[str, Any]]:
-        expressions = self._models.expression if "expression" in include else None
-        return describe(sighting, probes, "embedding" in include, expressions)
-
-    def _frame(self, sighting: Sighting, include: Collection[str]) -> dict[str, Any]:
-        space = self.space if "embedding" in include else None
-        return {"width": sighting.photo.width, "height": sighting.photo.height, "space": space}
+    @contextmanager
+    def _sight(self, image: Image, name: str, options: PhotoOptions) -> Iterator[Sighting]:
+        photo, detector = Photo(as_picture(image), name), self._models.detector
+        with self._decoding.holding(Sighting.peak_bytes(photo, options.min_face)):
+            try:
+                if options.aligned:
+                    sighting = Sighting.whole(photo, detector)
+                else:
+                    sighting = Sighting.detect(photo, detector, options.min_score, options.min_face)
+                if options.single_face and (count := len(sighting.faces)) > 1:
+                    raise InputError(
+                        "extra_faces", f"{name} holds {count} faces. Send a photo of one person."
+                    )
+                yield sighting
+            finally:
+                photo.forget()
 
     def _judge(self, options: MatchOptions, pair_rate: float) -> Judge:
         """A specialist's probe may meet faces that the standard embedder enrolled."""
         embedders = {self._models.standard, self._models.embedder(options.embedder).model}
         return Judge([model.manifest for model in embedders], options, pair_rate)
+
+
+def digest_of(file: bytes, box: Sequence[float] | None = None) -> str:
+    """Tells whether the same face of the same photo is sent again."""
+    digest = hashlib.sha256(file)
+    digest.update(repr(box).encode())
+    return digest.hexdigest()
+
+
+def _one_source_each(sources: str | Sequence[str], photos: int) -> list[str | None]:
+    if not photos:
+        raise InputError("missing_field", "Send at least one image.")
+    if photos > MAX_ENROLL_PHOTOS:
+        raise LimitError("too_many_photos", f"Send at most {MAX_ENROLL_PHOTOS} photos at once.")
+    given = [sources] if isinstance(sources, str) else list(sources) or [""]
+    if len(given) not in (1, photos):
+        raise InputError("invalid_field", "Send one source for all the photos, or one for each.")
+    return list(map(checked_source, given)) * (photos // len(given))

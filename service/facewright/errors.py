@@ -28,6 +28,18 @@ class StalledError(FacewrightError):
     """The caller stopped sending."""
 
 
+class BusyError(FacewrightError):
+    """The service is full. The same request may succeed shortly."""
+
+
+class UnauthorisedError(FacewrightError):
+    """The caller has no valid key."""
+
+
+class ForbiddenError(FacewrightError):
+    """This caller may not do this."""
+
+
 class NotFoundError(FacewrightError):
     """No such gallery, person or face."""
 
@@ -38,6 +50,19 @@ class ConflictError(FacewrightError):
 
 class SetupError(FacewrightError):
     """The device, the weights or the data folder cannot be used."""
+
+
+HTTP_STATUSES: dict[type[FacewrightError], int] = {
+    UnauthorisedError: 401,
+    ForbiddenError: 403,
+    NotFoundError: 404,
+    StalledError: 408,
+    ConflictError: 409,
+    LimitError: 413,
+    InputError: 422,
+    BusyError: 503,
+    SetupError: 503,
+}
 
 
 def explain(problems: Sequence[Mapping[str, Any]]) -> str:

@@ -5,7 +5,8 @@ from functools import cache
 from typing import NamedTuple
 
 from facewright.errors import ConflictError
-from facewright.options import MatchOptions
+from facewright.options import IDENTIFY_RATE, VERIFY_RATE, Strictness
+from facewright.results import GallerySummary
 from facewright.runtime.calibration import Threshold
 from facewright.runtime.manifest import Manifest
 from facewright.vision.conditions import Probe
@@ -17,10 +18,16 @@ class Verdict(NamedTuple):
     threshold: Threshold
 
 
+def search_rate(options: Strictness, gallery: GallerySummary) -> float:
+    """The rate for each pair of faces that gives the wanted rate for a whole search."""
+    rate = options.false_accept_rate or gallery.false_accept_rate or IDENTIFY_RATE
+    return min(rate / max(gallery.face_count, 1), VERIFY_RATE)
+
+
 class Judge:
     """One request's thresholds. `rate` is for each pair of faces."""
 
-    def __init__(self, embedders: Sequence[Manifest], options: MatchOptions, rate: float) -> None:
+    def __init__(self, embedders: Sequence[Manifest], options: Strictness, rate: float) -> None:
         self._fixed, self._rate = options.threshold, rate
         self._calibrations = [model.calibration for model in embedders if model.calibration]
         if self._fixed is None and len(self._calibrations) < len(embedders):

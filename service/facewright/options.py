@@ -1,12 +1,11 @@
-"""What a caller can choose. Over HTTP these are the query parameters."""
+"""What a caller can choose. Over HTTP an edit is a JSON body, and the rest are query parameters."""
 
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from facewright.gallery.names import DEFAULT_GALLERY
-from facewright.vision.detect import MAX_FACES
-from facewright.vision.pipeline import DEFAULT_MIN_SCORE
+from facewright.defaults import DEFAULT_MIN_SCORE, MAX_FACES
+from facewright.gallery.names import DEFAULT_GALLERY, MAX_NAME
 
 VERIFY_RATE = 1e-3  # false accepts for each pair
 IDENTIFY_RATE = 1e-2  # strangers named for each search
@@ -42,15 +41,20 @@ class PhotoOptions(Options):
         None, ge=1, description="smallest face to look for, in pixels; filters nothing"
     )
     aligned: bool = Field(False, description="the photo is already one face crop")
-    embedder: Literal["auto", "standard", "masked", "cross-age"] = "auto"
+    single_face: bool = Field(False, description="refuse a photo that holds more than one face")
+    embedder: Literal["auto", "standard", "masked", "cross-age"] = Field(
+        "auto", description="auto, standard, masked or cross-age"
+    )
 
 
 class GalleryOptions(PhotoOptions):
-    gallery: str = DEFAULT_GALLERY
+    gallery: str = Field(DEFAULT_GALLERY, description="the gallery's name")
 
 
-class MatchOptions(GalleryOptions):
-    false_accept_rate: float | None = Field(None, ge=1e-12, le=0.5)
+class Strictness(Options):
+    false_accept_rate: float | None = Field(
+        None, ge=1e-12, le=0.5, description="how often a stranger may match"
+    )
     threshold: float | None = Field(None, ge=-1, le=1, description="a raw cosine similarity")
 
     @model_validator(mode="after")
@@ -60,11 +64,15 @@ class MatchOptions(GalleryOptions):
         return self
 
 
+class MatchOptions(Strictness, GalleryOptions):
+    pass
+
+
 class DetectOptions(PhotoOptions):
-    max_faces: int = Field(MAX_FACES, ge=1, le=MAX_FACES)
+    max_faces: int = Field(MAX_FACES, ge=1, le=MAX_FACES, description="keep the most prominent")
     include: Annotated[
         list[Literal["expression", "embedding"]], BeforeValidator(_comma_separated)
-    ] = []
+    ] = Field([], description="expression, embedding, or both with a comma")
 
 
 class IdentifyOptions(DetectOptions, MatchOptions):
@@ -83,3 +91,34 @@ class EnrollOptions(GalleryOptions):
 class PageOptions(Options):
     limit: int = Field(100, ge=1, le=1000)
     after: int = Field(0, ge=0, lt=2**63, description="`next` of the page before")
+
+
+class SearchOptions(PageOptions):
+    search: str = Field(
+        "",
+        max_length=MAX_NAME,
+        pattern=r"^[^\x00]*$",
+        description="a part of the name; case and accents do not count",
+    )
+
+
+class DuplicateOptions(Strictness, PageOptions):
+    limit: int = Field(1000, ge=1, le=1000, description="faces to examine")
+
+
+class GalleryEdit(Options):
+    name: str | None = None
+    false_accept_rate: float | None = Field(
+        None, ge=1e-12, le=IDENTIFY_RATE, description="its searches' default; null for the usual"
+    )
+
+
+class PersonEdit(Options):
+    person: str | None = Field(None, description="the new name")
+    merge: bool = Field(False, description="if somebody has that name, join them")
+    metadata: dict[str, Any] | None = None
+
+
+class FaceEdit(Options):
+    person: str | None = Field(None, description="to whom it moves")
+    source: str | None = None

@@ -1,14 +1,16 @@
 """What the engine answers. Over HTTP these are the JSON bodies."""
 
-from datetime import datetime
-from typing import Annotated, Any
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field
 
 from facewright.runtime.calibration import Condition
 from facewright.runtime.manifest import Manifest
 
 _IfAsked = Field(exclude_if=lambda value: value is None)
+Time = Annotated[datetime, AfterValidator(lambda time: time.replace(tzinfo=time.tzinfo or UTC))]
+Role = Literal["query", "enrol", "admin"]
 
 
 class Box(BaseModel):
@@ -37,6 +39,7 @@ class Face(BaseModel):
     landmarks: list[tuple[float, float]]
     pose: Pose
     masked: bool
+    mask_score: float
     quality: Quality
     conditions: Annotated[list[Condition] | None, _IfAsked] = None
     embedding: Annotated[list[float] | None, _IfAsked] = None
@@ -89,6 +92,7 @@ class Verified(BaseModel):
 class EnrolledFace(BaseModel):
     id: int
     index: int
+    already_stored: bool
     face: Face
 
 
@@ -105,9 +109,11 @@ class Enrolled(BaseModel):
 
 
 class GallerySummary(BaseModel):
+    id: int
     name: str
     space: str | None
     face_count: int
+    false_accept_rate: float | None
 
 
 class GalleryPage(BaseModel):
@@ -117,12 +123,15 @@ class GalleryPage(BaseModel):
 
 class StoredFace(BaseModel):
     id: int
+    person: str
+    source: str | None
     model: str
     conditions: list[Condition]
-    enrolled_at: datetime
+    enrolled_at: Time
 
 
 class Person(BaseModel):
+    id: int
     person: str
     metadata: dict[str, Any]
     faces: list[StoredFace]
@@ -130,6 +139,39 @@ class Person(BaseModel):
 
 class PersonPage(BaseModel):
     persons: list[Person]
+    next: int | None
+
+
+class Duplicate(BaseModel):
+    persons: tuple[str, str]
+    similarity: float
+
+
+class DuplicatePage(BaseModel):
+    duplicates: list[Duplicate]
+    next: int | None
+
+
+class ApiKey(BaseModel):
+    id: int
+    label: str
+    role: Role
+    galleries: list[str]  # empty for all
+    created_at: Time
+    revoked_at: Time | None
+
+
+class Change(BaseModel):
+    id: int
+    time: Time
+    action: str
+    key: int | None
+    request_id: str | None
+    ids: dict[str, int | list[int]]
+
+
+class ChangePage(BaseModel):
+    changes: list[Change]
     next: int | None
 
 

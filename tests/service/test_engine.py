@@ -124,7 +124,9 @@ def test_the_threshold_rises_with_the_gallery_and_with_caution(engine, gallery):
     engine.enroll("Grace", photo("hopper"), EnrollOptions(gallery=gallery))
     pair = engine.verify(photo("hopper"), photo("collins")).threshold
     assert threshold() == pair
-    engine.enroll("Grace", [photo("hopper")] * 30, EnrollOptions(gallery=gallery))
+    engine.enroll(
+        "Grace", [photo("hopper") + bytes(n) for n in range(30)], EnrollOptions(gallery=gallery)
+    )
     assert pair < threshold() < threshold(false_accept_rate=1e-3)
     assert threshold(threshold=0.123) == 0.123
     strict = VerifyOptions(false_accept_rate=1e-9)

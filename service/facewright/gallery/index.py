@@ -15,9 +15,10 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
-from facewright.gallery.records import Row, rows_with_ids, unpack
+from facewright.gallery.records import Row, rows_with_ids
 from facewright.gallery.schema import faces, removals
-from facewright.runtime.devices import usable_cores
+from facewright.gallery.vectors import unpack
+from facewright.runtime.cores import usable_cores
 
 EXACT_UP_TO = 10_000  # faces; about here, scanning them all costs as much as a shortlist
 SPARE = 90  # faces in a shortlist, beyond those asked for
@@ -29,7 +30,7 @@ _EMBEDDINGS = sa.select(faces.c.id, faces.c.embedding).where(
 
 class Index:
     def __init__(self, gallery: Row, dimensions: int) -> None:
-        self.origin, self.dimensions = (gallery.id, gallery.space), dimensions
+        self.generation, self.dimensions = gallery.generation, dimensions
         self._exact: faiss.Index | None = faiss.IndexFlatIP(dimensions)
         self._coarse = _two_bit_index(dimensions)
         self._ids = np.zeros(0, np.int64)  # of each row, rising
@@ -38,6 +39,13 @@ class Index:
         self._revision = 0
         # FAISS can search on many threads, but not while it changes.
         self._writer, self._readers = threading.Lock(), threading.Semaphore(usable_cores())
+
+    def is_outdated(self, gallery: Row) -> bool:
+        """Its embeddings were replaced, or it is mostly erased faces and quick to build again."""
+        mostly_erased = len(self._ids) > 2 * gallery.face_count + 1_000
+        return self.generation < gallery.generation or (
+            mostly_erased and gallery.face_count <= EXACT_UP_TO
+        )
 
     def catch_up(self, db: sa.Connection, gallery: Row) -> None:
         """Apply what any process has written. Writers take turns, so ids only grow."""
@@ -61,7 +69,6 @@ class Index:
     def search(
         self, db: sa.Connection, probes: NDArray[Any], count: int
     ) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Similarities and face ids, both N×count and best first; -1 where faces run out."""
         faiss.omp_set_num_threads(1)  # holds for this thread; requests run side by side instead
         with self._readers:
             kept = faiss.IDSelectorBitmap(self._bitmap)  # type: ignore[call-arg, arg-type]

@@ -10,6 +10,7 @@ from facewright.errors import InputError, LimitError
 
 DEFAULT_GALLERY = "default"
 MAX_NAME = 256
+MAX_SOURCE = 2048
 MAX_METADATA_BYTES = 16 * 1024
 MAX_METADATA_DEPTH = 32
 
@@ -19,7 +20,7 @@ def person_name(text: str) -> str:
     name = unicodedata.normalize("NFC", text.strip())
     if not 0 < len(name) <= MAX_NAME:
         raise InputError("invalid_name", f"Give a name of 1 to {MAX_NAME} characters.")
-    if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
+    if _has_controls(name):
         raise InputError("invalid_name", "A name cannot hold line breaks or control characters.")
     # Clients rewrite these in a path, so erasing such a person would erase something else.
     if {".", ".."} & set(re.split(r"[/\\]", name)):
@@ -34,6 +35,26 @@ def gallery_name(text: str) -> str:
     if {"/", "\\"} & set(name):
         raise InputError("invalid_name", "A gallery's name cannot hold a slash.")
     return name
+
+
+def folded(text: str) -> str:
+    """Without case and accents, so that a search for "zoe" finds Zoë."""
+    if text.isascii():
+        return text.lower()
+    letters = unicodedata.normalize("NFKD", text.casefold())
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+
+
+def checked_source(text: str | None) -> str | None:
+    if text and len(text) > MAX_SOURCE:
+        raise LimitError("source_too_long", f"Keep a source under {MAX_SOURCE:,} characters.")
+    if text and _has_controls(text):
+        raise InputError("invalid_field", "A source cannot hold line breaks or control characters.")
+    return text or None
+
+
+def _has_controls(text: str) -> bool:
+    return not text.isprintable() and any(unicodedata.category(c) in ("Cc", "Cs") for c in text)
 
 
 def checked_metadata(metadata: object) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
-from facewright.gallery.index import Index
+from facewright.gallery.database import Searchable
 from facewright.gallery.records import rows_with_ids
 from facewright.gallery.schema import faces, persons
 from facewright.results import Candidate
@@ -32,7 +32,7 @@ class Neighbour(NamedTuple):
 
 
 def find_neighbours(
-    db: sa.Connection, index: Index, probes: NDArray[Any], top_k: int, enrolled: int
+    db: sa.Connection, index: Searchable, probes: NDArray[Any], top_k: int, enrolled: int
 ) -> list[list[Neighbour]]:
     count = max(2 * top_k, SHORTLIST)
     while True:  # one person's faces can fill the shortlist

@@ -11,6 +11,8 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from facewright.errors import InputError
+from facewright.gallery.edits import NewFace
+from facewright.gallery.importing import Piece
 from facewright.gallery.names import person_name
 
 PIECE = 10_000  # faces
@@ -18,8 +20,6 @@ _FORM = (
     "It needs the arrays person (N names or whole numbers), embedding (N×D floats) and space "
     "(one string), none of dtype object."
 )
-
-Piece = tuple[str, list[str], NDArray[np.float32]]  # the space, names, and unit embeddings
 
 
 def read_npz(path: Path) -> Iterator[Piece]:
@@ -48,7 +48,8 @@ def _pieces(path: Path) -> Iterator[Piece]:
             lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
             if len(bad := np.flatnonzero(~np.isfinite(lengths) | (lengths == 0))):
                 raise ValueError(f"embedding {start + bad[0]} is zero or not finite")
-            yield _text(space), names, vectors / lengths
+            units = zip(names, (vectors / lengths).astype("<f2"), strict=True)
+            yield Piece(_text(space), [NewFace(n, unit.tobytes(), "imported") for n, unit in units])
 
 
 def _text(value: np.generic | NDArray[np.generic]) -> str:

@@ -1,25 +1,16 @@
 """Opening an ONNX session on the device that was asked for, or saying why not."""
 
-from functools import cache
 from pathlib import Path
 from typing import Literal
 
-import loky
 import onnxruntime as ort
 
 from facewright.errors import SetupError
 
-Device = Literal["auto", "cpu", "cuda"]
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 GPU_SESSION_BYTES = 4 * 2**30  # the largest scan that a caller may ask for fits
 # ONNX Runtime keeps arithmetic on shapes on the CPU by design. These carry the real work.
 _HEAVY = ("Conv", "Gemm", "MatMul", "Pool", "Normalization", "Softmax", "Resize", "Gelu")
-
-
-@cache
-def usable_cores() -> int:
-    """Within the process's affinity and its container's CPU quota."""
-    return loky.cpu_count()
 
 
 def open_session(

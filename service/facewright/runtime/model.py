@@ -11,10 +11,11 @@ import numpy as np
 import onnxruntime as ort
 from numpy.typing import NDArray
 
+from facewright.defaults import Device
 from facewright.errors import ConflictError, SetupError
 from facewright.runtime.batching import Batcher, Outputs
 from facewright.runtime.calibration import Blend
-from facewright.runtime.devices import Device, open_session
+from facewright.runtime.devices import open_session
 from facewright.runtime.manifest import MODEL_NAMES, SPECIALISTS, locate, model_path, twin_path
 from facewright.runtime.resident import Resident, gpu_thread
 from facewright.runtime.timing import stage
@@ -36,7 +37,9 @@ class Model:
         self.device = device
         calibration = self.manifest.calibration
         probe = calibration.child_probe if calibration else None
-        self.child_probe = np.array(probe, np.float32) if probe else None
+        self.child_probe: NDArray[np.floating] | None = (
+            np.array(probe, np.float32) if probe else None
+        )
         # A CPU is fastest on one crop at a time, which stays in its cache.
         self.batch_size = 64 if device == "cuda" and self.manifest.batched else 1
         self._run: Callable[[NDArray[np.uint8]], Outputs]

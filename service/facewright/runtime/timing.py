@@ -19,6 +19,11 @@ def timed_stages() -> Iterator[dict[str, float]]:
         _seconds.reset(token)
 
 
+def stage_seconds() -> dict[str, float]:
+    """So far in this request."""
+    return _seconds.get() or {}
+
+
 @contextmanager
 def stage(name: str) -> Iterator[None]:
     start = time.perf_counter()

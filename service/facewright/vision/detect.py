@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from facewright.defaults import MAX_FACES
 from facewright.vision.align import resize
 from facewright.vision.detections import Detections, Floats, Pixels
 from facewright.vision.nms import soft_nms, without_parts
@@ -17,7 +19,7 @@ SMALLEST_FACE, LARGEST_FACE = 10, 224  # pixels of its input that a detector is 
 SCALE_STEP = 3
 HANDOVER = 144  # a face above this size is also sought at the next, smaller scale
 STRIDE = 32
-MAX_FACES = 1000
+CLEAR_SIZE = 64  # from which a face has all the pixels that the detector can use
 
 
 def find_faces(
@@ -37,7 +39,21 @@ def find_faces(
             break
         scale, smallest = scale / SCALE_STEP, HANDOVER / SCALE_STEP
     faces = soft_nms(Detections.join(levels), min_score, MAX_FACES, soft).clipped(*frame)
-    return without_parts(faces[faces.sizes > 0])
+    faces = without_parts(faces[faces.sizes > 0])
+    return _doubted(faces, CLEAR_SIZE * frame.max() / side, min_score)
+
+
+def _doubted(faces: Detections, size: float, min_score: float) -> Detections:
+    """Halve the score of what is large and yet far less sure than the photo's best face.
+
+    Small faces score low for lack of pixels. Of large ones that do, half are hands or things.
+    """
+    doubtful = (faces.sizes > size) & (faces.scores < 0.8 * faces.scores.max(initial=0))
+    if not doubtful.any():
+        return faces
+    scores = faces.scores / (1 + doubtful)
+    order = np.argsort(-scores, kind="stable")
+    return replace(faces, scores=scores)[order[scores[order] >= min_score]]
 
 
 def _scan(network: DetectorNetwork, pixels: Pixels, min_score: float) -> Detections:

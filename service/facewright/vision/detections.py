@@ -51,6 +51,17 @@ class Detections:
         corners = self.boxes.reshape(-1, 2, 2) * scale + shift
         return replace(self, boxes=corners.reshape(-1, 4), landmarks=self.landmarks * scale + shift)
 
+    def turned(self, turns: int, width: int, height: int) -> Detections:
+        """In a frame of this size after `np.rot90`. The landmarks' order tells which way is up."""
+        faces = self
+        for _ in range(turns % 4):
+            swapped = replace(
+                faces, boxes=faces.boxes[:, [1, 2, 3, 0]], landmarks=faces.landmarks[..., ::-1]
+            )
+            faces = swapped.moved(np.array([1.0, -1.0]), np.array([0.0, width]))
+            width, height = height, width
+        return faces
+
     def clipped(self, width: int, height: int) -> Detections:
         return replace(self, boxes=self.boxes.clip(0, np.array([width, height, width, height])))
 

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from facewright.defaults import DEFAULT_MIN_SCORE
 from facewright.errors import LimitError
 from facewright.runtime.model import Model
 from facewright.vision import quality
@@ -15,10 +16,9 @@ from facewright.vision.decode import Photo
 from facewright.vision.detect import DEFAULT_SIDE, SMALLEST_FACE, find_faces
 from facewright.vision.detections import Detections, Floats, Pixels
 from facewright.vision.pose import estimate_poses
+from facewright.vision.second_look import find_any_way_up, look_closer
 
-# On held-out scenes, 95% of what scores this much is a face. Soft-NMS keeps duplicates under 0.5.
-DEFAULT_MIN_SCORE = 0.55
-MAX_SCAN_PIXELS = 4096 * 4096  # the detector needs about 60 bytes for each
+MAX_SCAN_PIXELS, SCAN_BYTES = 4096 * 4096, 60  # the detector needs that many bytes for each
 MAX_ENLARGEMENT = 2
 LEAST_SIDE = 96  # a smaller photo is enlarged, since the detector would see mostly its edges
 # Reading a JPEG a second time costs far more than reading it finer the first time. So it is decoded
@@ -46,30 +46,35 @@ class Sighting:
         min_score: float = DEFAULT_MIN_SCORE,
         min_face: float | None = None,
     ) -> Sighting:
-        frame = np.array([photo.width, photo.height])
-        scale = min(frame.max().clip(LEAST_SIDE, DEFAULT_SIDE) / frame.max(), MAX_ENLARGEMENT)
-        if min_face:
-            scale = min(SMALLEST_FACE / min_face, MAX_ENLARGEMENT)
-            if frame.prod() * scale**2 > MAX_SCAN_PIXELS:
-                least = np.ceil(SMALLEST_FACE * np.sqrt(frame.prod() / MAX_SCAN_PIXELS))
-                raise LimitError(
-                    "min_face_too_small",
-                    f"min_face is too small for a photo as large as {photo.name}. "
-                    f"Use {least:.0f} or more.",
-                )
+        frame, scale = np.array([photo.width, photo.height]), _scan_scale(photo, min_face)
         pixels = photo.pixels(HEADROOM * scale)
-        faces = find_faces(detector, pixels, max(round(frame.max() * scale), 1), min_score)
+        side = max(round(frame.max() * scale), 1)
+        faces = look_closer(
+            detector, pixels, side, find_any_way_up(detector, pixels, side, min_score)
+        )
         faces = faces.moved(frame / pixels.shape[1::-1]).clipped(*frame)
         order = np.argsort(-faces.prominence(*frame), kind="stable")
         return cls(photo, faces[order], HEADROOM * scale)
 
     @classmethod
-    def whole(cls, photo: Photo, detector: Model) -> Sighting:
+    def of_crop(cls, photo: Photo) -> Sighting:
         scale = min(1.0, DEFAULT_SIDE / max(photo.width, photo.height))
         unit = Detections.of(np.array([[0.0, 0, 1, 1]]), np.ones(1), ARCFACE_TEMPLATE[None])
-        seen = find_faces(detector, photo.pixels(scale), CROP_SCAN_SIDE, 0.1)
-        unit.masked[:] = seen.masked[:1].sum()
         return cls(photo, unit.moved(np.array([photo.width, photo.height], float)), scale, True)
+
+    @classmethod
+    def whole(cls, photo: Photo, detector: Model) -> Sighting:
+        """A crop, in which the detector looks for a mask."""
+        crop = cls.of_crop(photo)
+        seen = find_faces(detector, photo.pixels(crop.scale), CROP_SCAN_SIDE, 0.1)
+        crop.faces.masked[:] = seen.masked[:1].sum()
+        return crop
+
+    @staticmethod
+    def peak_bytes(photo: Photo, min_face: float | None) -> int:
+        """The most memory that decoding and scanning can take."""
+        scanned = photo.width * photo.height * _scan_scale(photo, min_face) ** 2
+        return photo.peak_bytes + int(SCAN_BYTES * scanned)
 
     def only(self, rows: slice | NDArray[np.intp]) -> Sighting:
         return replace(self, faces=self.faces[rows])
@@ -105,3 +110,17 @@ class Sighting:
             quality.assess(self.crop(face, _INNER_FACE, quality.PATCH_SIDE), size)
             for face, size in enumerate(self.faces.sizes.tolist())
         ]
+
+
+def _scan_scale(photo: Photo, min_face: float | None) -> float:
+    longer, area = max(photo.width, photo.height), photo.width * photo.height
+    if not min_face:
+        return min(min(max(longer, LEAST_SIDE), DEFAULT_SIDE) / longer, MAX_ENLARGEMENT)
+    scale = min(SMALLEST_FACE / min_face, MAX_ENLARGEMENT)
+    if area * scale**2 > MAX_SCAN_PIXELS:
+        least = math.ceil(SMALLEST_FACE * math.sqrt(area / MAX_SCAN_PIXELS))
+        raise LimitError(
+            "min_face_too_small",
+            f"min_face is too small for a photo as large as {photo.name}. Use {least} or more.",
+        )
+    return scale

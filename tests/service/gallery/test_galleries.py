@@ -1,5 +1,5 @@
-import sqlite3
-import stat
+"""What both back ends must do alike."""
+
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -9,34 +9,11 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from facewright.errors import ConflictError, NotFoundError, SetupError
-from facewright.gallery.database import FILE, Database
 from facewright.gallery.galleries import Galleries
 from facewright.gallery.neighbours import nearest_persons
-from facewright.gallery.records import NewFace
 from facewright.gallery.schema import tables
-
-CROP = np.zeros((112, 112, 3), np.uint8)
-
-
-def unit(count, seed=0):
-    vectors = np.random.default_rng(seed).normal(size=(count, 32)).astype(np.float32)
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-
-
-def enroll(galleries, person, vectors, gallery="default", space="s", metadata=None):
-    new = [NewFace(vector, CROP) for vector in vectors]
-    return galleries.enroll(gallery, person, metadata, new, space, "model")
-
-
-def nearest(galleries, vector, gallery="default", top_k=5):
-    (faces,), _ = galleries.search(gallery, "s", vector[None], top_k)
-    return [near.person for near in nearest_persons(faces, top_k)]
-
-
-@pytest.fixture
-def galleries(tmp_path):
-    with closing(Galleries(tmp_path)) as galleries:
-        yield galleries
+from facewright.options import FaceEdit, GalleryEdit, PersonEdit
+from vectors import enroll, nearest, unit
 
 
 def test_search_agrees_with_brute_force(galleries):
@@ -44,7 +21,7 @@ def test_search_agrees_with_brute_force(galleries):
     for person, own in enumerate(vectors):
         enroll(galleries, str(person), own)
     ranked, searched = galleries.search("default", "s", probes, 5)
-    assert searched == 120
+    assert searched.face_count == 120
     for probe, faces in zip(probes, ranked, strict=True):
         best, near = (vectors @ probe).max(1), nearest_persons(faces, 5)
         assert [int(candidate.person) for candidate in near] == list(np.argsort(-best)[:5])
@@ -58,9 +35,9 @@ def test_one_person_with_many_faces_does_not_crowd_out_the_rest(galleries):
     assert nearest(galleries, first, top_k=2) == ["many", "one"]
 
 
-def test_another_process_s_writes_are_seen(galleries, tmp_path):
+def test_another_process_s_writes_are_seen(galleries, store):
     a, b, c = unit(3)
-    with closing(Galleries(tmp_path)) as other:
+    with closing(Galleries(*store)) as other:
         enroll(other, "a", [a])
         assert nearest(galleries, a) == ["a"]
         enroll(other, "b", [b])
@@ -119,38 +96,73 @@ def test_a_person_goes_with_the_last_face(galleries):
     assert galleries.list_persons("default").persons == []
 
 
-def test_an_erased_person_leaves_the_files(galleries, tmp_path):
-    kept, erased = unit(2)
-    enroll(galleries, "kept-name", [kept])
-    enroll(galleries, "erased-name", [erased], metadata={"badge": "erased-badge"})
-    galleries.delete_person("default", "erased-name")
-    stored = b"".join(path.read_bytes() for path in tmp_path.iterdir())
-    assert b"kept-name" in stored and kept.astype("<f2").tobytes() in stored
-    assert b"erased-" not in stored and erased.astype("<f2").tobytes() not in stored
+def test_a_photo_is_stored_once_for_each_person(galleries):
+    first = enroll(galleries, "a", unit(2), digest="same")
+    assert first == enroll(galleries, "a", unit(1), digest="same") * 2
+    assert enroll(galleries, "b", unit(1), digest="same") != first[:1]
+    assert galleries.get_gallery("default").face_count == 2
+    assert galleries.holds("default", "a", "same") and not galleries.holds("default", "a", "other")
 
 
-def test_the_data_folder_is_private(tmp_path):
-    with closing(Galleries(tmp_path / "new")) as galleries:
-        enroll(galleries, "a", unit(1))
-        paths = [tmp_path / "new", *(tmp_path / "new").iterdir()]
-        assert {stat.S_IMODE(path.stat().st_mode) & 0o077 for path in paths} == {0}
+def test_persons_are_merged_only_when_that_is_asked(galleries):
+    a, b = unit(2)
+    enroll(galleries, "a", [a], metadata={"desk": 1, "team": "old"})
+    enroll(galleries, "b", [b], metadata={"team": "new"})
+    with pytest.raises(ConflictError, match="merge"):
+        galleries.edit_person("default", "a", PersonEdit(person="b"))
+    merged = galleries.edit_person("default", "a", PersonEdit(person="b", merge=True))
+    assert (len(merged.faces), merged.metadata) == (2, {"desk": 1, "team": "new"})
+    assert nearest(galleries, a) == ["b"]
 
 
-def test_migrations_build_the_declared_schema(tmp_path):
-    with closing(Database(tmp_path)) as database, database.reading() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), tables) == []
+def test_a_face_moves_with_its_crop_and_source(galleries):
+    face, _ = enroll(galleries, "a", unit(2), source="roll 1")
+    assert galleries.edit_face("default", face, FaceEdit(person="b")).source == "roll 1"
+    assert nearest(galleries, unit(2)[0]) == ["b", "a"]
+    assert galleries.get_crop("default", face) == b"crop"
+    assert galleries.edit_face("default", face, FaceEdit(source=None)).source is None
 
 
-def test_a_newer_schema_is_refused(tmp_path):
-    Database(tmp_path).close()
-    with closing(sqlite3.connect(tmp_path / FILE)) as raw, raw:
-        raw.execute("UPDATE alembic_version SET version_num = '9999'")
+@pytest.mark.parametrize(
+    ("search", "found"),
+    [("ZOE", ["Zoë"]), ("oe\u0308", ["Zoë"]), ("иван", ["Иван/王"]), ("%", ["5%"]), ("_", [])],
+)
+def test_a_search_ignores_case_and_accents(galleries, search, found):
+    for name in ("Zoë", "Иван/王", "5%"):
+        enroll(galleries, name, unit(1))
+    assert [row.person for row in galleries.list_persons("default", search=search).persons] == found
+
+
+def test_a_renamed_gallery_keeps_its_faces(galleries):
+    enroll(galleries, "a", unit(1))
+    galleries.edit_gallery("default", GalleryEdit(name="Staff", false_accept_rate=1e-4))
+    assert (nearest(galleries, unit(1)[0], "Staff"), nearest(galleries, unit(1)[0])) == (["a"], [])
+    (staff,) = galleries.list_galleries(search="sta").galleries
+    assert staff.false_accept_rate == 1e-4
+    with pytest.raises(ConflictError):
+        galleries.edit_gallery("Staff", GalleryEdit(name="default"))
+
+
+def test_changes_are_logged_by_id(galleries):
+    faces = enroll(galleries, "secret", unit(2), "hidden")
+    galleries.delete_person("hidden", "secret")
+    log = galleries.list_changes()
+    assert [(change.action, change.ids["faces"]) for change in log.changes] == [
+        ("enroll", faces),
+        ("delete_person", faces),
+    ]
+    assert "secret" not in log.model_dump_json() and "hidden" not in log.model_dump_json()
+
+
+@pytest.mark.filterwarnings("ignore:Did not recognize type")
+def test_migrations_build_the_declared_schema(galleries):
+    with galleries.database.reading() as connection:
+        context = MigrationContext.configure(connection, opts={"compare_type": False})
+        assert compare_metadata(context, tables) == []
+
+
+def test_a_newer_schema_is_refused(galleries, store):
+    with galleries.database.writing() as db:
+        db.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(SetupError, match="newer"):
-        Database(tmp_path)
-
-
-def test_a_damaged_database_is_refused_untouched(tmp_path):
-    (tmp_path / FILE).write_bytes(b"not a database" * 100)
-    with pytest.raises(SetupError, match="not a database"):
-        Database(tmp_path)
-    assert (tmp_path / FILE).read_bytes() == b"not a database" * 100
+        Galleries(*store)

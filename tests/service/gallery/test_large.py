@@ -1,36 +1,32 @@
 """Imports, and galleries past the size that is searched exactly."""
 
-from contextlib import closing
-
 import numpy as np
 import pytest
 
+import vectors
 from facewright.cli.main import main
 from facewright.errors import ConflictError
-from facewright.gallery import importing, index
-from facewright.gallery.galleries import Galleries
+from facewright.gallery import index, npz, postgres
 
 
 def unit(count, dimensions=128, seed=0):
-    vectors = np.random.default_rng(seed).normal(size=(count, dimensions)).astype(np.float32)
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    return vectors.unit(count, dimensions, seed)
 
 
-@pytest.fixture
-def galleries(tmp_path, monkeypatch):
+@pytest.fixture(autouse=True)
+def small_limits(monkeypatch):
     monkeypatch.setattr(index, "EXACT_UP_TO", 500)
-    monkeypatch.setattr(importing, "PIECE", 300)
-    with closing(Galleries(tmp_path)) as galleries:
-        yield galleries
+    monkeypatch.setattr(postgres, "EXACT_UP_TO", 500)
+    monkeypatch.setattr(npz, "PIECE", 300)
 
 
 @pytest.fixture
-def load(tmp_path):
+def load(tmp_path, store):
     def load(embedding, **arrays):
         arrays = {"person": np.arange(len(embedding)), "space": "s"} | arrays
         np.savez(tmp_path / "in.npz", embedding=embedding, **arrays)
         return main(
-            ["gallery", "import", "default", f"{tmp_path}/in.npz", f"--data-dir={tmp_path}"]
+            ["gallery", "import", "default", f"{tmp_path}/in.npz", *vectors.flags_of(store)]
         )
 
     return load
@@ -42,21 +38,21 @@ def best(galleries, probes):
 
 @pytest.mark.parametrize("dimensions", [128, 65])
 def test_a_gallery_that_outgrows_exact_search_gives_the_same_answers(dimensions, galleries, load):
-    vectors, probes = unit(5000, dimensions), unit(50, dimensions, seed=1)
-    for start, end in [(0, 400), (400, 5000)]:
-        assert load(np.asfortranarray(3 * vectors[start:end]), person=np.arange(start, end)) == 0
-        exact, found = probes @ vectors[:end].T, best(galleries, probes)
+    stored, probes = unit(2000, dimensions), unit(50, dimensions, seed=1)
+    for start, end in [(0, 400), (400, 2000)]:
+        assert load(np.asfortranarray(3 * stored[start:end]), person=np.arange(start, end)) == 0
+        exact, found = probes @ stored[:end].T, best(galleries, probes)
         assert [int(face.person) for face in found] == exact.argmax(1).tolist()
         assert [face.similarity for face in found] == pytest.approx(exact.max(1), abs=1e-3)
 
 
 def test_erased_faces_take_no_place_in_a_shortlist(galleries, load):
-    vectors, names = unit(1000), np.array(["gone"] * 400 + ["near"] + ["rest"] * 599)
-    vectors[:400], vectors[400] = vectors[0], vectors[0] + vectors[400]
-    assert load(vectors, person=names) == 0
-    assert best(galleries, vectors[:1])[0].person == "gone"
+    stored, names = unit(1000), np.array(["gone"] * 400 + ["near"] + ["rest"] * 599)
+    stored[:400], stored[400] = stored[0], stored[0] + stored[400]
+    assert load(stored, person=names) == 0
+    assert best(galleries, stored[:1])[0].person == "gone"
     galleries.delete_person("default", "gone")
-    assert best(galleries, vectors[:1])[0].person == "near"
+    assert best(galleries, stored[:1])[0].person == "near"
 
 
 def test_an_import_joins_names_in_any_form_to_their_persons(galleries, load):

@@ -1,11 +1,16 @@
+import struct
+import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
+from facewright.defaults import MAX_BYTES
 from facewright.errors import InputError
-from facewright.vision.decode import MAX_BYTES, Photo
+from facewright.vision.budget import Budget
+from facewright.vision.decode import Photo
 from portraits import encode, photo, picture, pixel_bomb
 
 # What a camera stores under each tag, given the upright picture.
@@ -96,3 +101,36 @@ def test_refusals_name_the_cause_and_the_photo(make, code):
     with pytest.raises(InputError, match="image_b") as refusal:
         Photo(make(), "image_b").pixels()
     assert refusal.value.code == code
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_jpeg_that_lacks_more_than_its_end_marker_is_refused(progressive):
+    with pytest.raises(InputError, match="cut short"):
+        Photo(encode(picture("hopper"), progressive=progressive)[:-3000]).pixels()
+
+
+def test_only_an_ordinary_jpeg_may_have_200_million_pixels():
+    ordinary, progressive = (
+        encode(Image.new("L", (64, 48)), progressive=kind).replace(
+            struct.pack(">HH", 48, 64), struct.pack(">HH", 12_288, 16_384)
+        )
+        for kind in (False, True)
+    )
+    assert Photo(ordinary).width == 16_384
+    with pytest.raises(InputError, match="80 million"):
+        Photo(progressive)
+
+
+def test_photos_wait_for_room_in_the_budget():
+    budget, held, peaks = Budget(100), [], []
+
+    def decode(size):
+        with budget.holding(size):
+            held.append(size)
+            peaks.append(list(held))
+            time.sleep(0.01)
+            held.remove(size)
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(decode, [40, 40, 500, 40, 60, 10] * 4))
+    assert all(sum(sizes) <= 100 or sizes == [500] for sizes in peaks) and len(peaks) == 24
