@@ -11,15 +11,12 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from facewright import errors
+from facewright.api.compreface import codes
 
 log = logging.getLogger(__name__)
-_STATUSES: dict[type[Exception], int] = {
-    errors.InputError: 422,
-    errors.LimitError: 413,
-    errors.NotFoundError: 404,
-    errors.StalledError: 408,
-    errors.ConflictError: 409,
-    errors.SetupError: 503,
+_HEADERS: dict[type[Exception], dict[str, str]] = {
+    errors.BusyError: {"Retry-After": "1"},
+    errors.UnauthorisedError: {"WWW-Authenticate": "Bearer"},
 }
 
 
@@ -37,15 +34,24 @@ def failure(
     request: Request, status: int, code: str, message: str, headers: Mapping[str, str] | None = None
 ) -> JSONResponse:
     problem = Problem(code=code, message=message, request_id=request.state.request_id)
-    if status >= 500:
-        log.error("Request %s failed: %s", problem.request_id, message)
+    if status >= 500 and code != "overloaded":
+        fields = {"request_id": problem.request_id}
+        log.error("Request %s failed: %s", problem.request_id, message, extra={"fields": fields})
+    if request.scope["path"].startswith(codes.PREFIX):
+        status, number = codes.translate(status, code)
+        return JSONResponse({"message": message, "code": number}, status, headers)
     return JSONResponse(Failure(error=problem).model_dump(), status, headers)
+
+
+def refusal(request: Request, error: errors.FacewrightError) -> JSONResponse:
+    status, headers = errors.HTTP_STATUSES[type(error)], _HEADERS.get(type(error))
+    return failure(request, status, error.code, error.message, headers)
 
 
 def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(errors.FacewrightError)
     async def expected(request: Request, error: errors.FacewrightError) -> JSONResponse:
-        return failure(request, _STATUSES[type(error)], error.code, error.message)
+        return refusal(request, error)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> JSONResponse:

@@ -1,49 +1,54 @@
-"""Refusing a request before it is read: another site's page sent it, or the queue is full."""
-
-import ipaddress
+"""Refusing a request before it is read: its sender is not let in, or the service is full."""
 
 from starlette.requests import Request
-from starlette.responses import Response
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from facewright.api.errors import failure
+from facewright.api.access import identify_caller
+from facewright.api.bodies import MAX_REQUEST_BYTES
+from facewright.api.errors import refusal
+from facewright.errors import BusyError, FacewrightError
+from facewright.gallery import audit
+from facewright.gallery.keys import Keys
 
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
+MAX_HELD_BYTES = 320 * 2**20  # of all the uploads that are in progress or waiting
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, loopback_only: bool, max_requests: int) -> None:
-        self._app, self._loopback_only = app, loopback_only
-        self._places = max_requests  # changed on the event loop alone
+    def __init__(self, app: ASGIApp, keys: Keys, max_requests: int) -> None:
+        self._app, self._keys = app, keys
+        self._places, self._room = max_requests, MAX_HELD_BYTES  # changed on the event loop alone
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
+        if scope["type"] != "http" or scope["path"] == "/health":
             return await self._app(scope, receive, send)
-        if refusal := self._refusal(Request(scope)):
-            return await refusal(scope, receive, send)
+        request, held = Request(scope), 0
+        try:
+            key = request.state.key = await identify_caller(request, self._keys)
+            length = int(request.headers.get("content-length", 0))
+            if self._places <= 0 or self._room < length <= MAX_REQUEST_BYTES:
+                raise _full()
+        except FacewrightError as error:
+            return await refusal(request, error)(scope, receive, send)
+
+        async def receive_and_count() -> Message:
+            nonlocal held
+            message = await receive()
+            size = len(message.get("body", b""))
+            held, self._room = held + size, self._room - size
+            if size and self._room < 0:
+                raise _full()
+            return message
+
         self._places -= 1
         try:
-            await self._app(scope, receive, send)
+            with audit.acting.set((key.id if key else None, request.state.request_id)):
+                await self._app(scope, receive_and_count, send)
         finally:
-            self._places += 1
+            self._places, self._room = self._places + 1, self._room + held
 
-    def _refusal(self, request: Request) -> Response | None:
-        host, origin = request.headers.get("host", ""), request.headers.get("origin")
-        # A page can reach loopback under its own host name, by changing that name's address.
-        if self._loopback_only and not (is_loopback(host) or is_loopback(host.rpartition(":")[0])):
-            message = "Call this service as localhost or 127.0.0.1."
-            return failure(request, 403, "foreign_host", message)
-        if origin is not None and origin.partition("://")[2] != host:
-            message = "Pages of another origin cannot call this service. Call it from your server."
-            return failure(request, 403, "foreign_origin", message)
-        if self._places <= 0 and request.scope["path"] != "/health":
-            message = (
-                "The service has as many requests as it can hold. Send this one again shortly."
-            )
-            return failure(request, 503, "overloaded", message, {"Retry-After": "1"})
-        return None
+
+def _full() -> BusyError:
+    return BusyError(
+        "overloaded",
+        "The service has as many requests as it can hold. Send this one again shortly.",
+    )

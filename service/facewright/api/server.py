@@ -5,14 +5,16 @@ import multiprocessing
 import socket
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from multiprocessing.process import BaseProcess
 
 import cv2
 import uvicorn
 
+from facewright.api.access import is_loopback
 from facewright.api.app import create_app
-from facewright.api.gate import is_loopback
+from facewright.api.logs import start_logging
+from facewright.api.metrics import shared_between_processes
 from facewright.engine import Facewright
 from facewright.errors import SetupError
 from facewright.settings import Settings
@@ -34,11 +36,13 @@ class _Server(uvicorn.Server):
 def serve(settings: Settings) -> None:
     """Load and warm the models, then answer requests until a signal comes."""
     host, spawn = settings.host, multiprocessing.get_context("spawn")  # CUDA survives no fork
-    with _loaded(settings) as (server, device), _listen(host, settings.port) as listener:
-        if not is_loopback(host):
-            log.warning(
-                "There are no API keys: whoever reaches %s can read and erase galleries.", host
-            )
+    with (
+        shared_between_processes() if settings.workers > 1 else nullcontext(),
+        _loaded(settings) as (server, engine),
+        _listen(host, settings.port) as listener,
+    ):
+        if not (is_loopback(host) or engine.galleries.keys.refresh().required):
+            log.warning("Other machines are refused until `facewright keys create` makes a key.")
         server.followers = [
             spawn.Process(target=_follow, args=(settings, listener), daemon=True)
             for _ in range(settings.workers - 1)
@@ -46,7 +50,7 @@ def serve(settings: Settings) -> None:
         for follower in server.followers:
             follower.start()
         address = f"[{host}]" if ":" in host else host
-        log.info("Ready on %s at http://%s:%d", device, address, listener.getsockname()[1])
+        log.info("Ready on %s at http://%s:%d", engine.device, address, listener.getsockname()[1])
         server.run([listener])
 
 
@@ -64,13 +68,19 @@ def _follow(settings: Settings, listener: socket.socket) -> None:
 
 
 @contextmanager
-def _loaded(settings: Settings) -> Iterator[tuple[_Server, str]]:
+def _loaded(settings: Settings) -> Iterator[tuple[_Server, Facewright]]:
+    start_logging(settings.log == "json")
     cv2.setNumThreads(settings.threads)
     with Facewright(settings) as engine:
         engine.galleries.load_large(engine.space)
-        # The access log is off because URLs hold names.
-        config = uvicorn.Config(create_app(engine, settings), log_level="warning", access_log=False)
-        yield _Server(config), engine.device
+        config = uvicorn.Config(
+            create_app(engine, settings),
+            log_config=None,
+            access_log=False,  # URLs hold names
+            proxy_headers=False,  # a header must not change who seems to be calling
+            ws="none",
+        )
+        yield _Server(config), engine
 
 
 def _listen(host: str, port: int) -> socket.socket:

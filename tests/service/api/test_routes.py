@@ -36,7 +36,7 @@ def test_a_person_is_named_and_a_stranger_is_not(http, gallery):
 
 
 def test_each_route_adds_only_its_own_fields(http):
-    base = {"box", "score", "landmarks", "pose", "masked", "quality"}
+    base = {"box", "score", "landmarks", "pose", "masked", "mask_score", "quality"}
     embedded, read = (
         {"embedding", "conditions"},
         {"expression", "expression_reliable", "probabilities"},
@@ -119,7 +119,7 @@ def test_lists_are_paged(http, gallery):
 def test_the_service_describes_itself(http):
     assert http.get("/health").json() == {"status": "ready", "device": "cpu"}
     models = {model["name"]: model for model in http.get("/models").json()["models"]}
-    assert set(models) == {"detector", "standard", "expression"}
+    assert set(models) == {"detector", "standard", "expression", "masked", "cross-age"}
     assert models["standard"]["device"] == "cpu" and "lfw" in models["standard"]["figures"]
     body = http.get("/openapi.json").json()["paths"]["/enroll"]["post"]["requestBody"]
     assert body["content"]["multipart/form-data"]["schema"]["required"] == ["person", "image"]

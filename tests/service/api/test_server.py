@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -12,7 +13,7 @@ import psutil
 import pytest
 from fastapi.testclient import TestClient
 
-from facewright.api import inputs
+from facewright.api import bodies, gate
 from facewright.api.app import create_app
 from facewright.settings import Settings
 from facewright_models.evaluation.service import running_service
@@ -77,7 +78,9 @@ def test_it_listens_on_loopback_by_default(monkeypatch):
 def test_a_large_upload_never_reaches_the_disk(engine, monkeypatch):
     monkeypatch.setattr(tempfile, "TemporaryFile", lambda *_, **__: pytest.fail("spooled"))
     large = encode(picture("hopper").resize((1024, 1200)), "BMP")
-    with TestClient(create_app(engine, Settings()), "http://localhost") as client:
+    with TestClient(
+        create_app(engine, Settings()), "http://localhost", client=("::1", 1)
+    ) as client:
         assert len(client.post("/detect", files={"image": large}).json()["faces"]) == 1
 
 
@@ -108,7 +111,7 @@ def test_a_full_queue_refuses_until_a_stalled_upload_loses_its_place(engine, mon
             assert (await stalled).json()["error"]["code"] == "upload_stalled"
             assert (await http.post("/detect", files={"image": photo("hopper")})).is_success
 
-    monkeypatch.setattr(inputs, "MAX_SILENCE", 2)
+    monkeypatch.setattr(bodies, "MAX_SILENCE", 2)
     asyncio.run(scenario())
 
 
@@ -125,8 +128,39 @@ def test_workers_share_the_port_and_the_galleries_and_end_together(ending):
         finally:
             leader.resume()
         assert answer.json()["faces"][0]["match"]["person"] == "Barack"
+        counted = service.http.get("/metrics").text
+        for route in ("/enroll", "/identify"):
+            assert (
+                f'facewright_stage_seconds_count{{route="{route}",stage="detector"}} 1' in counted
+            )
         getattr(leader, ending)()
         service.process.wait(60)
         assert psutil.wait_procs(followers, timeout=60)[1] == []
         with pytest.raises(httpx.ConnectError):
             httpx.get(url.join("/health"), trust_env=False)
+
+
+def test_uploads_past_the_room_for_them_get_503(engine, monkeypatch):
+    monkeypatch.setattr(gate, "MAX_HELD_BYTES", len(photo("hopper")) + 1000)
+    client = TestClient(create_app(engine, Settings()), "http://localhost", client=("::1", 1))
+    large = httpx.Request("POST", "/", files={"image": photo("hopper") * 2})
+    form = {"content-type": large.headers["content-type"]}
+    for content in (large.read(), iter([large.read()])):
+        assert client.post("/detect", content=content, headers=form).status_code == 503
+    assert client.post("/detect", files={"image": photo("hopper")}).is_success
+
+
+def test_shutting_down_finishes_what_was_accepted():
+    request = httpx.Request("POST", "/", data={"person": "a"}, files={"image": photo("hopper")})
+    with running_service("--device=cpu") as service:
+
+        def slowly():
+            yield request.read()[:1000]
+            httpx.get(service.http.base_url.join("/health"), trust_env=False)
+            service.process.terminate()
+            time.sleep(1)
+            yield request.read()[1000:]
+
+        form = {"content-type": request.headers["content-type"]}
+        assert service.http.post("/enroll", content=slowly(), headers=form).status_code == 201
+        service.process.wait(60)

@@ -1,0 +1,1 @@
+"""CompreFace's `/api/v1`, as thin adapters over the engine."""
