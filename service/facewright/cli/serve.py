@@ -1,8 +1,7 @@
-"""Serve the HTTP API."""
+"""Serve the HTTP API and the web console."""
 
 from argparse import ArgumentParser, Namespace
 
-from facewright.api.server import serve
 from facewright.cli.flags import add_settings, read_settings
 
 
@@ -11,4 +10,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from facewright.api.server import serve  # here, so that --help does not wait for it
+
     serve(read_settings(arguments))

@@ -1,0 +1,1 @@
+"""Jobs over many photos: enrolling from folders and tables, and grouping an archive."""
