@@ -27,37 +27,47 @@ def main() -> None:
     parser = ArgumentParser("python -m benchmarks.gallery", description=__doc__)
     parser.add_argument("faces", type=int, nargs="*", default=[10_000, 100_000, 1_000_000])
     parser.add_argument("--keep", type=Path, help="leave the last gallery and its .npz here")
+    parser.add_argument("--database-url", help="an empty PostgreSQL database, for one size")
     arguments = parser.parse_args()
-    print("| Faces | Import, s | Start, s | MB | Search, ms | Recall: known | strangers |")
-    print("|---" * 7 + "|")
+    print(
+        "| Faces | Import, s | Start, s | MB | Search, ms | Known, % | Strangers, % | Erase, ms |"
+    )
+    print("|---" * 8 + "|")
     for count in arguments.faces:
         with tempfile.TemporaryDirectory() as scratch:
             last = count == arguments.faces[-1]
-            figures = measure(count, (last and arguments.keep) or Path(scratch))
+            figures = measure(
+                count, (last and arguments.keep) or Path(scratch), arguments.database_url
+            )
         print(f"| {count:,} |", " | ".join(f"{figure:.1f}" for figure in figures), "|", flush=True)
 
 
-def measure(count: int, folder: Path) -> list[float]:
+def measure(count: int, folder: Path, url: str | None) -> list[float]:
     space, file = locate("standard", None)[0].space or "", folder / "faces.npz"
     embeddings, probes = _face_like(count)
     folder.mkdir(exist_ok=True)
     persons = np.arange(count) // FACES_EACH
     np.savez(file, person=persons.astype(str), embedding=embeddings, space=space)
     start = time.perf_counter()
-    command = ["gallery", "import", "default", str(file), f"--data-dir={folder}"]
+    store = f"--database-url={url}" if url else f"--data-dir={folder}"
+    command = ["gallery", "import", "default", str(file), store]
     subprocess.run([sys.executable, "-m", "facewright", *command], check=True, capture_output=True)
     imported = time.perf_counter()
-    with running_service("--device=cpu", data_dir=folder) as service:
+    with running_service("--device=cpu", store, data_dir=folder) as service:
         ready, memory = time.perf_counter(), psutil.Process(service.process.pid).memory_info().rss
-    with closing(Galleries(folder)) as galleries:
+    with closing(Galleries(folder, url)) as galleries:
         galleries.search("default", space, probes[:1], 1)
         before = time.perf_counter()
         found = [galleries.search("default", space, probe[None], 5)[0][0][0] for probe in probes]
         each = (time.perf_counter() - before) / len(probes)
+        before = time.perf_counter()
+        galleries.delete_person("default", found[0].person)
+        erasing = time.perf_counter() - before
     blocks = (embeddings[at : at + BLOCK].astype(np.float32) for at in range(0, count, BLOCK))
     best = np.max([(probes @ block.T).max(1) for block in blocks], 0)
     right = np.isclose([face.similarity for face in found], best, atol=2e-4).reshape(2, -1)
-    return [imported - start, ready - imported, memory / 1e6, 1000 * each, *100 * right.mean(1)]
+    times = imported - start, ready - imported
+    return [*times, memory / 1e6, 1000 * each, *100 * right.mean(1), 1000 * erasing]
 
 
 def _face_like(count: int) -> tuple[Floats, Floats]:

@@ -38,7 +38,7 @@ def workloads(portraits: Path, scenes: Path, phone: Path | None, count: int) -> 
     """Enrolment comes first, so that there is somebody to identify."""
     small, medium = _sample(portraits, count), _sample(scenes, count)
     few = max(count // 10, 1)
-    large = _sample(phone, few) if phone else [_as_phone_photo(scene) for scene in medium[:few]]
+    large = _sample(phone, few) if phone else [as_phone_photo(scene) for scene in medium[:few]]
     kinds = {"portrait": small, "scene": medium, "12 MP": large}
     return [
         Workload("enroll", "portrait", small),
@@ -56,7 +56,7 @@ def _sample(folder: Path, count: int) -> list[bytes]:
     return [path.read_bytes() for path in random.Random(0).sample(paths, min(count, len(paths)))]
 
 
-def _as_phone_photo(data: bytes) -> bytes:
+def as_phone_photo(data: bytes) -> bytes:
     image, file = Image.open(io.BytesIO(data)).convert("RGB"), io.BytesIO()
     scale = (PHONE_PIXELS / (image.width * image.height)) ** 0.5
     pixels = np.asarray(image.resize((round(image.width * scale), round(image.height * scale))))

@@ -1,6 +1,9 @@
 import subprocess
 import sys
 
+import pytest
+
+from benchmarks import reliability
 from portraits import EXAMPLES, ROOT
 
 
@@ -16,3 +19,8 @@ def test_the_benchmark_reaches_every_target_and_leaves_no_gallery(http):
         ("Python", "5"),
     ]
     assert http.get("/galleries").json() == before
+
+
+@pytest.mark.parametrize(("trial", "amount"), [(reliability.kills, 2), (reliability.damaged, 300)])
+def test_a_little_ill_treatment_does_no_harm(trial, amount):
+    assert trial(amount)

@@ -26,6 +26,7 @@ export async function call(method, path, options = {}) {
     return call(method, path, options);
   }
   if (shown) showCurl(method, url, options, key);
+  if (response.status === 204) return null;
   const isJson = response.headers.get("Content-Type") === "application/json";
   const answer = await (isJson ? response.json() : response.blob());
   if (response.ok) return answer;
