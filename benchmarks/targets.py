@@ -41,7 +41,8 @@ class Remote:
         requests = [_encode(workload.fields(number)) for number in range(len(workload.photos))]
 
         def post(connection: HTTPConnection, number: int) -> tuple[int, bytes]:
-            connection.request("POST", path, *requests[number % len(requests)])
+            fresh = _encode(workload.fields(number)) if workload.route == "enroll" else None
+            connection.request("POST", path, *(fresh or requests[number % len(requests)]))
             response = connection.getresponse()
             return response.status, response.read()
 
@@ -86,7 +87,7 @@ class InProcess:
 
     def warm(self, workload: Workload) -> tuple[Client, int]:
         def call(number: int) -> int:
-            arguments = workload.fields(number % len(workload.photos)).values()
+            arguments = workload.fields(number).values()
             with suppress(InputError):
                 return len(getattr(getattr(self._engine, workload.route)(*arguments), "faces", ()))
             return 0

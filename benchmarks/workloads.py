@@ -2,6 +2,7 @@
 
 import io
 import random
+import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,11 +27,11 @@ class Workload:
 
     def fields(self, number: int) -> dict[str, str | bytes]:
         """The form of one request, in the order of the engine's arguments."""
-        photo = self.photos[number]
+        photo = self.photos[number % len(self.photos)]
         if self.route == "verify":
-            return {"image_a": photo, "image_b": self.photos[number - 1]}
+            return {"image_a": photo, "image_b": self.photos[number % len(self.photos) - 1]}
         if self.route == "enroll":
-            return {"person": f"person {number}", "image": photo}
+            return {"person": uuid.uuid4().hex, "image": photo}  # else it would not be stored again
         return {"image": photo}
 
 

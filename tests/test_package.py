@@ -1,5 +1,6 @@
 import os
 import re
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -28,6 +29,7 @@ def test_the_wheel_works_outside_the_checkout_without_torch(tmp_path):
         wheel.extractall(site)
     assert (site / "facewright_models/configs/embedder.toml").is_file()
     assert (site / "facewright_exporters/export.py").is_file()
+    assert (site / "facewright/console/index.html").is_file()
     result = subprocess.run(
         [sys.executable, "-c", PROGRAM, site, EXAMPLES],
         cwd=tmp_path,
@@ -52,3 +54,13 @@ def test_the_readme_s_first_match(http):
     assert b'"rejected":[]' in enrolled
     assert b'"match":{"person":"Barack Obama"' in known and b'"expression"' in known
     assert b'"match":null' in stranger
+
+
+def test_the_readme_s_commands_for_the_terminal(tmp_path):
+    commands = re.findall(r"^\.venv/bin/(facewright .*)", (ROOT / "README.md").read_text(), re.M)
+    shutil.copytree(EXAMPLES, tmp_path / "examples")
+    variables = os.environ | {"FACEWRIGHT_DATA_DIR": str(tmp_path / "data")}
+    script = " && ".join(f"{sys.executable} -m {command}" for command in commands)
+    printed = subprocess.check_output(script, shell=True, cwd=tmp_path, env=variables, text=True)
+    assert re.search(r"obama-2.jpg .* Barack Obama", printed) and "unknown" in printed
+    assert len(list((tmp_path / "marked").iterdir())) == 5

@@ -114,6 +114,8 @@ class GalleryEdit(Options):
 
 
 class PersonEdit(Options):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"person": "Grace", "merge": True}]})
+
     person: str | None = Field(None, description="the new name")
     merge: bool = Field(False, description="if somebody has that name, join them")
     metadata: dict[str, Any] | None = None

@@ -1,10 +1,11 @@
 """Curves and blends, on made-up embeddings whose errors are known."""
 
 import numpy as np
+import pytest
 
 from facewright.runtime.manifest import Manifest
 from facewright_models.calibration.blends import choose_blend
-from facewright_models.calibration.curves import fit_curves
+from facewright_models.calibration.curves import fit_curve, fit_curves
 from facewright_models.calibration.sample import Sample
 
 MASKED = Manifest(name="masked", task="embedder", sha256="abc", licence="")
@@ -45,3 +46,12 @@ def test_an_equal_specialist_gets_half_and_a_useless_one_nothing():
     assert (blend.condition, blend.sha256, blend.share) == ("masked", "abc", 0.5)
     blend, account = choose_blend(masked_sample(100), MASKED)
     assert blend is None and "leaves it out" in account
+
+
+def test_a_small_source_raises_a_curve_only_as_far_as_it_measures():
+    random = np.random.default_rng(0)
+    everybody, few = random.normal(0, 0.08, 10**7), random.normal(0.03, 0.09, 20_000)
+    plain, raised = fit_curve(everybody), fit_curve(everybody, [few])
+    assert (few > raised.threshold(1e-2).similarity).mean() == pytest.approx(1e-2, rel=0.1)
+    assert raised.threshold(1e-3) > plain.threshold(1e-3)
+    assert raised.threshold(1e-5) == plain.threshold(1e-5)

@@ -1,6 +1,7 @@
 """From a sample of held-out faces to a curve for each pairing of conditions."""
 
 import math
+from collections.abc import Sequence
 from itertools import combinations_with_replacement
 from typing import get_args
 
@@ -17,20 +18,31 @@ MIN_FALSE_ACCEPTS = 100
 MIN_PAIRS = 100 * MIN_FALSE_ACCEPTS
 
 
-def fit_curve(strangers: Floats, lift: float = 0.0) -> Curve:
+def fit_curve(strangers: Floats, parts: Sequence[Floats] = ()) -> Curve:
     """Quantiles at every quarter decade, and the slope of the last two decades.
 
     A straight line in the rate's logarithm is an exponential tail, which is heavier than the
     near-normal one that similarities have. So the extrapolation errs towards refusing.
+
+    The curve also holds within each of `parts`. One that measures the default rate lifts all of it.
+    A smaller one, in which a few repeated people weigh much, counts only as far as it measures.
     """
     deepest = math.log10(len(strangers) / MIN_FALSE_ACCEPTS)
     decades = np.arange(0.25, deepest + 1e-9, 0.25)
     rates = 10**-decades
-    similarities = np.quantile(strangers, 1 - rates, method="higher") + lift
+    shape = np.quantile(strangers, 1 - rates, method="higher")
+    similarities, level = shape, 1 - VERIFY_RATE
+    for part in parts:
+        least = MIN_FALSE_ACCEPTS / len(part)
+        if least <= VERIFY_RATE:
+            needed = shape + np.quantile(part, level) - np.quantile(strangers, level)
+        else:
+            needed = np.quantile(part, 1 - rates.clip(least))
+        similarities = np.maximum(similarities, needed)
     return Curve(
         rates=[float(f"{rate:.4g}") for rate in rates],
         similarities=[math.ceil(float(value) * 1e4) / 1e4 for value in similarities],
-        tail_slope=round(float(np.polyfit(decades[-9:], similarities[-9:], 1)[0]), 4),
+        tail_slope=round(float(np.polyfit(decades[-9:], shape[-9:], 1)[0]), 4),
         pairs=len(strangers),
     )
 
@@ -50,8 +62,8 @@ def fit_curves(sample: Sample, *variants: Sample) -> dict[str, Curve]:
                 for variant in (sample, *variants)
                 for source in np.unique(sample.source).tolist()
             )
-            lifts = [_excess(part, strangers) for part in parts if len(part) >= MIN_PAIRS]
-            curves[pairing(first, second)] = fit_curve(strangers, max([0.0, *lifts]))
+            large_enough = [part for part in parts if len(part) >= MIN_PAIRS]
+            curves[pairing(first, second)] = fit_curve(strangers, large_enough)
         elif first == second == CLEAR:
             raise InputError(
                 "too_few_people",
@@ -59,9 +71,3 @@ def fit_curves(sample: Sample, *variants: Sample) -> dict[str, Curve]:
                 f"{len(strangers):,}. Give more named people, or raise splitting.calibration.",
             )
     return curves
-
-
-def _excess(part: Floats, whole: Floats) -> float:
-    """At the default rate, or as near to it as the part measures."""
-    level = 1 - max(VERIFY_RATE, MIN_FALSE_ACCEPTS / len(part))
-    return float(np.quantile(part, level) - np.quantile(whole, level))

@@ -15,6 +15,7 @@ from facewright.api import console, gallery_routes, photo_routes
 from facewright.api.compreface import collection, recognition
 from facewright.api.dependencies import Engine
 from facewright.api.errors import Failure, handle_errors
+from facewright.api.examples import EXAMPLES
 from facewright.api.gate import Gate
 from facewright.api.metrics import Metrics
 from facewright.api.receipt import Receipt
@@ -49,6 +50,8 @@ class _App(FastAPI):
         schema = super().openapi()
         schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
         schema["security"] = [{"key": []}, {}]
+        for name, example in EXAMPLES.items():
+            schema["components"]["schemas"][name]["examples"] = [example]
         return schema
 
 

@@ -22,13 +22,9 @@ class Gate:
         if scope["type"] != "http" or scope["path"] == "/health":
             return await self._app(scope, receive, send)
         request, held = Request(scope), 0
-        try:
-            key = request.state.key = await identify_caller(request, self._keys)
-            length = int(request.headers.get("content-length", 0))
-            if self._places <= 0 or self._room < length <= MAX_REQUEST_BYTES:
-                raise _full()
-        except FacewrightError as error:
-            return await refusal(request, error)(scope, receive, send)
+        length = int(request.headers.get("content-length", 0))
+        if self._places <= 0 or self._room < length <= MAX_REQUEST_BYTES:
+            return await refusal(request, _full())(scope, receive, send)
 
         async def receive_and_count() -> Message:
             nonlocal held
@@ -41,6 +37,10 @@ class Gate:
 
         self._places -= 1
         try:
+            key = request.state.key = await identify_caller(request, self._keys)
+        except FacewrightError as error:
+            await refusal(request, error)(scope, receive, send)
+        else:
             with audit.acting.set((key.id if key else None, request.state.request_id)):
                 await self._app(scope, receive_and_count, send)
         finally:

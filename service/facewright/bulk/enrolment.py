@@ -53,7 +53,7 @@ def entries_in_table(table: Path, encoding: str) -> list[Entry]:
     """Paths start at the table's folder. Columns beside `source` and `box` are metadata."""
     entries = []
     for _, row in read_table(table, _COLUMNS, encoding):
-        person, photo = row.pop("person", ""), row.pop("photo", "")
+        person, photo = row.pop("person", "").replace("\xa0", " "), row.pop("photo", "")
         known = {
             name.lower(): row.pop(name) for name in list(row) if name.lower() in ("source", "box")
         }

@@ -42,7 +42,8 @@ class Index:
 
     def is_outdated(self, gallery: Row) -> bool:
         """Its embeddings were replaced, or it is mostly erased faces and quick to build again."""
-        mostly_erased = len(self._ids) > 2 * gallery.face_count + 1_000
+        current = gallery.revision >= self._revision
+        mostly_erased = current and len(self._ids) > 2 * gallery.face_count + 1_000
         return self.generation < gallery.generation or (
             mostly_erased and gallery.face_count <= EXACT_UP_TO
         )

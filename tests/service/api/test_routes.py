@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from facewright import results
 from portraits import blank, encode, photo, picture, side_by_side
 
 
@@ -123,3 +124,10 @@ def test_the_service_describes_itself(http):
     assert models["standard"]["device"] == "cpu" and "lfw" in models["standard"]["figures"]
     body = http.get("/openapi.json").json()["paths"]["/enroll"]["post"]["requestBody"]
     assert body["content"]["multipart/form-data"]["schema"]["required"] == ["person", "image"]
+
+
+def test_the_schema_s_examples_are_valid_answers(http):
+    schemas = http.get("/openapi.json").json()["components"]["schemas"]
+    for name in ("Detected", "Identified", "Verified", "Enrolled", "GallerySummary"):
+        (example,) = schemas[name]["examples"]
+        assert getattr(results, name)(**example).model_dump(mode="json") == example

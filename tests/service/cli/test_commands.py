@@ -70,7 +70,7 @@ def test_a_folder_is_enrolled_resumed_and_reported(run, tmp_path):
             "sep=;\r\nStaff list;;\r\n;;\r\nName;File Name;Team\r\nZoë, Jr;.\\HOPPER.JPG;Navy",
             "utf-8-sig",
         ),
-        ("Team\t Image \tPERSON\t\rNavy\t hopper.jpg\tZoë, Jr\t\r\t\t\r", "utf-16"),
+        ("Team\t Image \tPERSON\t\rNavy\t hopper.jpg\tZoë,\xa0Jr\t\r\t\t\r", "utf-16"),
     ],
 )
 def test_a_table_as_spreadsheets_save_it(run, tmp_path, text, encoding):
