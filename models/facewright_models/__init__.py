@@ -1,1 +1,3 @@
 """Training code for Facewright's models."""
+
+import facewright  # noqa: F401 - before ONNX Runtime, whose telemetry it turns off

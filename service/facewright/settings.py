@@ -17,7 +17,9 @@ class Settings(BaseSettings):
     host: str = Field("127.0.0.1", min_length=1, description="address to listen on")
     port: int = Field(8000, ge=0, le=65535, description="port to listen on; 0 picks a free one")
     data_dir: Path = Field(
-        user_data_path("facewright", appauthor=False), description="folder for the galleries"
+        # Not worked out sooner: a service's user may have no home.
+        default_factory=lambda: user_data_path("facewright", appauthor=False),
+        description="folder for the galleries, by default in the user's data folder",
     )
     database_url: SecretStr | None = Field(
         None, description="a PostgreSQL database that holds the galleries instead"

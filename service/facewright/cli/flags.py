@@ -19,7 +19,9 @@ def add_settings(parser: ArgumentParser, names: Iterable[str] = Settings.model_f
     group = parser.add_argument_group("settings")
     for name in names:
         field = Settings.model_fields[name]
-        default = "" if field.default is None else f"default {field.default}; "
+        default = (
+            f"default {field.default}; " if field.default and not field.default_factory else ""
+        )
         text = f"{field.description} ({default}FACEWRIGHT_{name.upper()})"
         group.add_argument(_flag(name), default=SUPPRESS, help=text.replace("%", "%%"))
 

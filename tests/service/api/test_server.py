@@ -163,4 +163,11 @@ def test_shutting_down_finishes_what_was_accepted():
 
         form = {"content-type": request.headers["content-type"]}
         assert service.http.post("/enroll", content=slowly(), headers=form).status_code == 201
-        service.process.wait(60)
+        assert service.process.wait(60) == 0
+
+
+def test_no_library_leaves_an_identifier_in_the_home_folder(tmp_path):
+    (home := tmp_path / "home").mkdir()
+    command = [sys.executable, "-m", "facewright", "doctor", f"--data-dir={tmp_path}"]
+    subprocess.run(command, env={"HOME": str(home)}, check=True, capture_output=True)
+    assert list(home.iterdir()) == []
