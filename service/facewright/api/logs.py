@@ -2,6 +2,7 @@
 
 import json
 import logging
+import warnings
 from datetime import UTC, datetime
 
 
@@ -25,3 +26,4 @@ def start_logging(as_json: bool) -> None:
     logging.basicConfig(format="%(message)s", handlers=[handler], force=True)
     logging.getLogger("facewright").setLevel(logging.DEBUG if as_json else logging.INFO)
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # it quotes a bad form
+    warnings.filterwarnings("ignore", module="PIL")  # about damaged photos, whose senders are told
