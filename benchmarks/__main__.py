@@ -24,6 +24,7 @@ def main() -> None:
     parser.add_argument("--phone", type=Path, help="a folder (default: scenes enlarged to 12 MP)")
     parser.add_argument("--python", action="store_true", help="also call the engine in process")
     parser.add_argument("--only", default="", help="workloads whose name holds this")
+    parser.add_argument("--gallery", help="identify in this one, and enrol nobody")
     parser.add_argument("--clients", type=int, default=4)
     parser.add_argument("--photos", type=int, default=60, help="of each kind; a tenth at 12 MP")
     parser.add_argument("--seconds", type=float, default=6, help="for each workload and service")
@@ -31,7 +32,9 @@ def main() -> None:
     with ExitStack() as stack:
         urls = {"other": arguments.other, "Facewright": arguments.url}
         targets: list[Target] = [
-            stack.enter_context(closing(Remote(name, url))) for name, url in urls.items() if url
+            stack.enter_context(closing(Remote(name, url, arguments.gallery)))
+            for name, url in urls.items()
+            if url
         ]
         if arguments.python:
             settings = Settings(data_dir=Path(stack.enter_context(tempfile.TemporaryDirectory())))
@@ -41,6 +44,8 @@ def main() -> None:
         print("|---" * 7 + "|")
         photos = arguments.portraits, arguments.scenes, arguments.phone
         for workload in workloads(*photos, arguments.photos):
+            if workload.route == "enroll" and arguments.gallery:
+                continue
             if arguments.only in str(workload):
                 compare(workload, targets, arguments.clients, arguments.seconds)
             elif workload.route == "enroll":

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
 from http.client import HTTPConnection
 from typing import Protocol
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import httpx
 import psutil
@@ -30,14 +30,15 @@ class Target(Protocol):
 class Remote:
     """Requests are encoded ahead, and sent with http.client to leave the cores to the service."""
 
-    def __init__(self, name: str, url: str) -> None:
+    def __init__(self, name: str, url: str, gallery: str | None = None) -> None:
         self.name, self._url = name, urlsplit(url)
-        self._gallery = f"benchmark-{uuid.uuid4().hex}"
+        self._scratch = f"benchmark-{uuid.uuid4().hex}"
+        self._gallery = gallery or self._scratch
 
     def warm(self, workload: Workload) -> tuple[Client, int] | None:
         path = f"/{workload.route}"
         if workload.route in ("enroll", "identify"):
-            path += f"?gallery={self._gallery}"
+            path += f"?gallery={quote(self._gallery)}"
         requests = [_encode(workload.fields(number)) for number in range(len(workload.photos))]
 
         def post(connection: HTTPConnection, number: int) -> tuple[int, bytes]:
@@ -72,7 +73,7 @@ class Remote:
 
     def close(self) -> None:
         with self._connect() as connection:
-            connection.request("DELETE", f"/galleries/{self._gallery}")
+            connection.request("DELETE", f"/galleries/{self._scratch}")
             connection.getresponse()
 
     def _connect(self) -> closing[HTTPConnection]:

@@ -21,7 +21,8 @@ from facewright.gallery.vectors import as_text
 
 log = logging.getLogger(__name__)
 EXACT_UP_TO = 5_000  # faces; a larger gallery gets an HNSW index of its own
-BREADTH = 400  # candidates that an HNSW search keeps
+# With pgvector's default graph, a search among 100,000 faces misses one known person in fifty.
+GRAPH, BREADTH = "m = 32, ef_construction = 128", 600
 TENDING_INTERVAL = 60  # seconds
 _WRITER, _TENDER = 0x66616365, 0x66616366  # advisory locks
 _INDEXES = sa.text(
@@ -50,7 +51,7 @@ class _Vectors:
     def creation(self) -> str:
         return (
             f"CREATE INDEX CONCURRENTLY {self.name} ON faces "
-            f"USING hnsw (({self._column}) halfvec_ip_ops) WHERE {self._rows}"
+            f"USING hnsw (({self._column}) halfvec_ip_ops) WITH ({GRAPH}) WHERE {self._rows}"
         )
 
     @property
