@@ -61,7 +61,7 @@ def test_the_paper_s_expression_network_has_its_size():
     ("name", "switch", "kind", "blocks"),
     [
         ("detector", "network.eca=false", EfficientChannelAttention, 3),
-        ("embedder", "network.attention_stages=[]", GraphStructureAttention, 7),
+        ("embedder", "network.attention_stages=[]", GraphStructureAttention, 9),
         ("expression", "network.cbam_stages=[]", Cbam, 1),
         ("cross-age", "network.msadm=false", Msadm, 1),
     ],

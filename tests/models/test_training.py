@@ -128,18 +128,19 @@ def test_a_bad_config_is_explained_and_spoils_no_run(override, words, runs, prep
 
 @pytest.mark.parametrize(
     ("config", "name"),
-    [("embedder", "standard"), ("detector", "detector"), ("expression", "expression")],
+    [("embedder", "standard"), *((name, name) for name in RECIPES if name != "embedder")],
 )
 def test_training_can_go_on_from_the_bundled_weights(config, name):
     recipe = parse_recipe(read_config(config))
-    assert recipe.network == parse_recipe(locate(name, None)[0].training["recipe"]).network
+    trained = parse_recipe(locate(name, None)[0].training["recipe"])
+    assert repr(recipe.network).replace(".a1_in1k", "") == repr(trained.network)  # but for the tag
     network, weights = recipe.build_network(), read_weights(BUNDLED / f"{name}.onnx")
     load_weights(network, weights)
     assert all(torch.equal(weight, weights[key]) for key, weight in network.named_parameters())
 
 
 def test_a_run_starts_from_an_exported_file(prepared, tmp_path):
-    bundled = ["network={pyramid_width=48, context_width=64}", "training={rate=0, muon_rate=0}"]
+    bundled = ["network={pyramid_width=64, context_width=64}", "training={rate=0, muon_rate=0}"]
     arguments = train_arguments("detector", prepared, tmp_path, 1, *bundled)
     assert main([*arguments, f"--init={BUNDLED / 'standard.onnx'}"]) == 1
     assert main([*arguments, f"--init={BUNDLED / 'detector.onnx'}"]) == 0

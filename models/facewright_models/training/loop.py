@@ -3,6 +3,7 @@
 import json
 import math
 import signal
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -72,6 +73,8 @@ class Trainer:
             sampler=range(state.step, 2**62),
             num_workers=workers,
             pin_memory=self.hardware.device.type == "cuda",
+            # Any other way would send each worker a copy of the memory-mapped data.
+            multiprocessing_context="fork" if workers and sys.platform == "linux" else None,
             worker_init_fn=_leave_signals_to_the_parent,
         )
         bar = tqdm(
