@@ -107,7 +107,7 @@ def overload(seconds: int) -> bool:
                     await asyncio.sleep(start + number / rate - time.monotonic())
                     senders.create_task(send())
                     peak = max(peak, process.memory_info().rss)
-            return rate
+                return rate * seconds / (time.monotonic() - start)  # the client may lag
 
     with running_service("--device=cpu") as service:
         rate = asyncio.run(flood(service.http.base_url, psutil.Process(service.process.pid)))
