@@ -13,6 +13,14 @@ from facewright_models.evaluation.service import running_service
 from programs import Postgres
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests share a process, and so do all that need the trained runs."""
+    trained = {item.path for item in items if "runs" in item.fixturenames}
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("runs" if item.path in trained else item.path.stem))
+
+
 @pytest.fixture(scope="session")
 def engine(tmp_path_factory):
     with Facewright(Settings(data_dir=tmp_path_factory.mktemp("data"), device="cpu")) as engine:

@@ -80,7 +80,9 @@ def areas(boxes: Floats) -> Floats:
 def intersections(first: Floats, second: Floats) -> Floats:
     """The areas that N×4 boxes share with M×4 boxes, as N×M."""
     a, b = first.T[:, :, None], second.T[:, None]
-    across, down = np.maximum(np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2]), 0)
+    # In two steps, since mypy takes minutes over the nested calls.
+    start, end = np.maximum(a[:2], b[:2]), np.minimum(a[2:], b[2:])
+    across, down = np.maximum(end - start, 0)
     return across * down
 
 
